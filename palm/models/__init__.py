@@ -1,0 +1,1 @@
+"""Texts in, adapter weights or scores out. Nothing here knows about stores, dates or returns."""

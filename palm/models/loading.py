@@ -1,0 +1,135 @@
+"""From a checkpoint folder to a backbone: a frozen network on its device, and its tokenizer."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from palm.models.batches import Tokens
+from palm.models.files import Weights, read_config, read_weights, reading
+from palm.models.networks.base import Network
+from palm.models.networks.chronogpt import ChronoGPT
+from palm.models.networks.gpt2 import GPT2
+from palm.models.networks.llama import Llama
+from palm.models.networks.pit import PIT
+from palm.models.placement import Placement
+from palm.models.projection import Projection, prefers_onednn
+from palm.models.settings import ModelError, check_positive
+
+ARCHITECTURES = (GPT2, Llama, ChronoGPT, PIT)
+GPT2_TOKENIZER = "openai-community/gpt2"  # ChronoGPT's repositories hold no tokenizer
+PREPACK_BYTES = 2 * 2**30  # larger networks hold their weights once, and let oneDNN rearrange them on every product
+
+
+@dataclass(frozen=True)
+class Backbone:
+    """Loaded once, it serves any number of fits and scorings, with or without adapters, one thread at a time."""
+
+    network: Network
+    tokenizer: Any
+    placement: Placement
+
+    def encode(self, texts: Sequence[str], *, special_tokens: bool = False, limit: int | None = None) -> list[Tokens]:
+        """Token ids. Whatever looks like a special token in a text is encoded as ordinary text."""
+        encoded = self.tokenizer(
+            list(texts),
+            add_special_tokens=special_tokens,
+            split_special_tokens=True,
+            truncation=limit is not None,
+            max_length=limit,
+            return_attention_mask=False,
+            verbose=False,
+        )["input_ids"]
+        largest = max(max(tokens, default=0) for tokens in encoded)
+        if largest >= self.network.vocabulary:
+            raise ModelError(f"the tokenizer gives token {largest}, but the model has only {self.network.vocabulary}")
+        return encoded
+
+
+def load_backbone(directory: Path, placement: Placement, *, norm_eps: float | None = None) -> Backbone:
+    """`norm_eps` replaces the ε of ChronoGPT's and PIT's normalisation. Other architectures ignore it."""
+    network = load_network(directory, placement, norm_eps=norm_eps)
+    return Backbone(network, _load_tokenizer(directory, network), placement)
+
+
+def load_network(directory: Path, placement: Placement, *, norm_eps: float | None = None) -> Network:
+    config = read_config(directory)
+    if "quantization_config" in config:
+        raise ModelError(f"{directory} holds quantised weights, which are not supported")
+    architecture = next((candidate for candidate in ARCHITECTURES if candidate.recognises(config)), None)
+    network: Network
+    with reading(directory):
+        if architecture is None:
+            from palm.models.networks.generic import Generic  # transformers' models take seconds to import
+
+            with _quietly(), torch.random.fork_rng(devices=[]):
+                network = Generic(directory, placement.dtype).to(placement.device)
+        else:
+            if norm_eps is not None and not architecture.in_transformers:
+                config["rms_norm_eps"] = check_positive("norm_eps", norm_eps)
+            network = architecture(config)
+            _assign(network, network.arrange(read_weights(directory)), placement)
+
+    small = sum(parameter.nbytes for parameter in network.parameters()) <= PREPACK_BYTES
+    for layer in network.modules():
+        if isinstance(layer, Projection):
+            layer.onednn = prefers_onednn(layer.weight)
+            layer.prepack = layer.onednn and small
+    return network.eval()
+
+
+def _assign(network: Network, weights: Weights, placement: Placement) -> None:
+    """Check every key and shape, then convert one mapped tensor at a time, so that no second copy ever exists."""
+    expected = network.state_dict()
+    faults = [f"{key} is missing" for key in expected if key not in weights]
+    faults += [f"{key} is unexpected" for key in weights if key not in expected]
+    faults += [
+        f"{key} has shape {list(weights[key].shape)}, not {list(tensor.shape)}"
+        for key, tensor in expected.items()
+        if key in weights and weights[key].shape != tensor.shape
+    ]
+    if faults:
+        more = f", and {len(faults) - 3} more" if len(faults) > 3 else ""
+        raise ValueError(
+            f"its weights do not fit a {type(network).__name__} of its config: {'; '.join(faults[:3])}{more}"
+        )
+    placed = {  # keyed by identity, so that tied tensors stay tied
+        tensor: nn.Parameter(tensor.to(placement.device, placement.dtype), requires_grad=False)
+        for tensor in dict.fromkeys(weights.values())
+    }
+    network.requires_grad_(False).load_state_dict({key: placed[tensor] for key, tensor in weights.items()}, assign=True)
+
+
+def _load_tokenizer(directory: Path, network: Network) -> Any:
+    import transformers
+
+    with reading(directory), _quietly():
+        if network.in_transformers:
+            tokenizer = transformers.AutoTokenizer.from_pretrained(directory, trust_remote_code=False)
+        elif any((directory / name).exists() for name in ("tokenizer.json", "vocab.json")):
+            tokenizer = transformers.GPT2Tokenizer.from_pretrained(directory)
+        else:
+            tokenizer = transformers.GPT2Tokenizer.from_pretrained(GPT2_TOKENIZER)
+        if len(tokenizer) <= len(tokenizer.all_special_ids):  # what transformers makes of a folder without the files
+            raise ValueError("it has no tokenizer files")
+    tokenizer.truncation_side = "right"
+    return tokenizer
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    from transformers.utils import logging
+
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity(logging.CRITICAL)
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()

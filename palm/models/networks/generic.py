@@ -1,0 +1,77 @@
+"""Any other causal model that transformers can load, run through its own forward pass on padded rows.
+
+Models scale, cap or shift their logits in their own ways after the output head. So this network's states are the
+finished logits: the head is narrowed to the positions that are read, and the model does the rest.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import linear
+from transformers import AutoModelForCausalLM
+from transformers.pytorch_utils import Conv1D
+
+from palm.models.batches import Batch, pack
+from palm.models.networks.base import Network
+from palm.models.projection import Projection
+
+
+class NarrowHead(Projection):
+    cells: Tensor
+
+    def forward(self, input: Tensor) -> Tensor:
+        states = input.flatten(0, 1)[self.cells][None]
+        if self.weight.dtype == torch.float32:
+            return super().forward(states)
+        return linear(states.float(), self.weight.float(), None if self.bias is None else self.bias.float())
+
+
+class Generic(Network):
+    lm_head: NarrowHead
+
+    def __init__(self, directory: Path, dtype: torch.dtype) -> None:
+        super().__init__()
+        self.model, report = AutoModelForCausalLM.from_pretrained(
+            directory, dtype=dtype, trust_remote_code=False, output_loading_info=True
+        )
+        if report["missing_keys"]:
+            raise ValueError(f"its weights lack {', '.join(sorted(report['missing_keys'])[:3])}")
+        self.context = getattr(self.model.config.get_text_config(), "max_position_embeddings", None) or 2048
+        head = self.model.get_output_embeddings()
+        for name, module in list(self.model.named_modules()):
+            if module is head:
+                self.lm_head = _replace(self.model, name, NarrowHead)
+            elif type(module) in (nn.Linear, Conv1D) and any(part.isdigit() for part in name.split(".")):
+                self.stored_transposed = isinstance(module, Conv1D)
+                _replace(self.model, name, Projection)
+        self.eval().requires_grad_(False)
+        first, second = (self(pack([[1, 2, token]], self.device, read_all=True))[0] for token in (3, 4))
+        if not torch.allclose(first, second, atol=1e-4 if dtype == torch.float32 else 0.1):
+            raise ValueError("it is not a causal language model: later tokens change what it predicts for earlier ones")
+
+    def projections(self) -> dict[str, Projection]:
+        return {name.removeprefix("model."): layer for name, layer in super().projections().items()}
+
+    def forward(self, batch: Batch) -> Tensor:
+        wanted, order = batch.homes[batch.reads].sort()
+        start, logits = 0, []
+        for rows in batch.rectangles(batch.tokens):
+            self.lm_head.cells = wanted[(wanted >= start) & (wanted < start + rows.numel())] - start
+            start += rows.numel()
+            if len(self.lm_head.cells):
+                logits.append(self.model(input_ids=rows, use_cache=False).logits[0])
+        return torch.cat(logits)[order.argsort()]
+
+    def logits(self, states: Tensor, tokens: Tensor | None = None) -> Tensor:
+        return states if tokens is None else states[..., tokens]
+
+
+def _replace(model: nn.Module, name: str, kind: type[Projection]) -> Any:
+    old = model.get_submodule(name)
+    weight = nn.Parameter(old.weight.T) if isinstance(old, Conv1D) else old.weight
+    new = kind(weight.shape[1], weight.shape[0])
+    new.weight, new.bias = weight, old.bias
+    model.set_submodule(name, new)
+    return new

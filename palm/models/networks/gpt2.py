@@ -1,0 +1,67 @@
+"""GPT-2, as in gpt2, distilgpt2 and TiMaGPT."""
+
+from torch import Tensor, nn
+
+from palm.models.batches import Batch
+from palm.models.files import Config, Weights
+from palm.models.networks.base import Network, embedding, tie
+from palm.models.projection import Projection
+
+STANDARD = {
+    "activation_function": "gelu_new",
+    "scale_attn_weights": True,
+    "scale_attn_by_inverse_layer_idx": False,
+    "add_cross_attention": False,
+    "tie_word_embeddings": True,
+}
+
+
+class Block(nn.Module):
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        width, eps = config["n_embd"], config.get("layer_norm_epsilon", 1e-5)
+        inner = config.get("n_inner") or 4 * width
+        self.heads = config["n_head"]
+        self.ln_1, self.ln_2 = nn.LayerNorm(width, eps), nn.LayerNorm(width, eps)
+        self.attn, self.mlp = nn.Module(), nn.Module()
+        self.attn.c_attn = Projection(width, 3 * width, bias=True)
+        self.attn.c_proj = Projection(width, width, bias=True)
+        self.mlp.c_fc = Projection(width, inner, bias=True)
+        self.mlp.c_proj = Projection(inner, width, bias=True)
+
+    def forward(self, x: Tensor, batch: Batch, last: bool) -> Tensor:
+        q, k, v = self.attn.c_attn(self.ln_1(x)).unflatten(1, (3, self.heads, -1)).unbind(1)
+        x = batch.residual(x, last=last) + self.attn.c_proj(batch.attend(q, k, v, last=last))
+        return x + self.mlp.c_proj(self.mlp.c_fc.then_gelu(self.ln_2(x)))
+
+
+class GPT2(Network):
+    stored_transposed = True
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        width, self.context = config["n_embd"], config["n_positions"]
+        self.transformer = nn.Module()
+        self.transformer.wte = embedding(config["vocab_size"], width)
+        self.transformer.wpe = embedding(self.context, width)
+        self.transformer.h = nn.ModuleList(Block(config) for _ in range(config["n_layer"]))
+        self.transformer.ln_f = nn.LayerNorm(width, config.get("layer_norm_epsilon", 1e-5))
+        self.lm_head = Projection(width, config["vocab_size"])
+
+    @staticmethod
+    def recognises(config: Config) -> bool:
+        return config.get("model_type") == "gpt2" and all(config.get(k, v) == v for k, v in STANDARD.items())
+
+    def arrange(self, weights: Weights) -> Weights:
+        arranged = {}
+        for key, tensor in weights.items():
+            if not key.endswith((".attn.bias", ".attn.masked_bias")):  # old files hold the causal mask
+                name = key if key.startswith(("transformer.", "lm_head.")) else f"transformer.{key}"
+                arranged[name] = tensor.t() if ".c_" in name else tensor
+        return tie(arranged, "transformer.wte.weight")
+
+    def forward(self, batch: Batch) -> Tensor:
+        x = self.transformer.wte(batch.tokens) + self.transformer.wpe(batch.positions)
+        for block in self.transformer.h:
+            x = block(x, batch, block is self.transformer.h[-1])
+        return self.transformer.ln_f(x)

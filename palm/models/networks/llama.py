@@ -1,0 +1,69 @@
+"""Llama, as in DatedGPT and SmolLM2."""
+
+from torch import Tensor, nn
+from torch.nn.functional import silu
+
+from palm.models.batches import Batch
+from palm.models.files import Config, Weights
+from palm.models.networks.base import Network, Rotation, embedding, geometric_frequencies, tie
+from palm.models.projection import Projection
+
+STANDARD = {"hidden_act": "silu", "attention_bias": False, "mlp_bias": False, "rope_scaling": None}
+
+
+class Block(nn.Module):
+    def __init__(self, config: Config, head_size: int, eps: float) -> None:
+        super().__init__()
+        width, inner, heads = config["hidden_size"], config["intermediate_size"], config["num_attention_heads"]
+        shared_heads = config.get("num_key_value_heads") or heads
+        self.head_size = head_size
+        self.input_layernorm, self.post_attention_layernorm = nn.RMSNorm(width, eps), nn.RMSNorm(width, eps)
+        self.self_attn, self.mlp = nn.Module(), nn.Module()
+        self.self_attn.q_proj = Projection(width, heads * head_size)
+        self.self_attn.k_proj = Projection(width, shared_heads * head_size)
+        self.self_attn.v_proj = Projection(width, shared_heads * head_size)
+        self.self_attn.o_proj = Projection(heads * head_size, width)
+        self.mlp.gate_proj = Projection(width, inner)
+        self.mlp.up_proj = Projection(width, inner)
+        self.mlp.down_proj = Projection(inner, width)
+
+    def forward(self, x: Tensor, batch: Batch, rotate: Rotation, last: bool) -> Tensor:
+        attn, u = self.self_attn, self.input_layernorm(x)
+        q, k, v = (w(u).unflatten(1, (-1, self.head_size)) for w in (attn.q_proj, attn.k_proj, attn.v_proj))
+        x = batch.residual(x, last=last) + attn.o_proj(batch.attend(rotate(q), rotate(k), v, last=last))
+        u = self.post_attention_layernorm(x)
+        return x + self.mlp.down_proj(silu(self.mlp.gate_proj(u)) * self.mlp.up_proj(u))
+
+
+class Llama(Network):
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        width, eps = config["hidden_size"], config.get("rms_norm_eps", 1e-6)
+        self.context = config.get("max_position_embeddings", 2048)
+        self.tied = config.get("tie_word_embeddings", False)
+        self.head_size = config.get("head_dim") or width // config["num_attention_heads"]
+        self.rope_base = (config | (config.get("rope_parameters") or {})).get("rope_theta", 10000.0)
+        self.model = nn.Module()
+        self.model.embed_tokens = embedding(config["vocab_size"], width)
+        self.model.layers = nn.ModuleList(
+            Block(config, self.head_size, eps) for _ in range(config["num_hidden_layers"])
+        )
+        self.model.norm = nn.RMSNorm(width, eps)
+        self.lm_head = Projection(width, config["vocab_size"])
+
+    @staticmethod
+    def recognises(config: Config) -> bool:
+        plain_rope = (config.get("rope_parameters") or {}).get("rope_type", "default") == "default"
+        standard = all(config.get(key, value) == value for key, value in STANDARD.items())
+        return config.get("model_type") == "llama" and plain_rope and standard
+
+    def arrange(self, weights: Weights) -> Weights:
+        weights = {key: tensor for key, tensor in weights.items() if not key.endswith(".inv_freq")}
+        return tie(weights, "model.embed_tokens.weight") if self.tied else weights
+
+    def forward(self, batch: Batch) -> Tensor:
+        rotate = Rotation(batch.positions, geometric_frequencies(self.rope_base, self.head_size, self.device))
+        x = self.model.embed_tokens(batch.tokens)
+        for block in self.model.layers:
+            x = block(x, batch, rotate, block is self.model.layers[-1])
+        return self.model.norm(x)

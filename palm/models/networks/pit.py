@@ -1,0 +1,67 @@
+"""PIT-4B and PIT-1B: no biases, no norm weights, normalised queries and keys, a squared ReLU."""
+
+from torch import Tensor, nn
+from torch.nn.functional import relu, rms_norm
+
+from palm.models.batches import Batch
+from palm.models.files import Config, Weights
+from palm.models.networks.base import Network, Rotation, embedding, geometric_frequencies, tie
+from palm.models.projection import Projection
+
+NORM_EPS = 2**-23  # always passed: PyTorch's own default has depended on its version and on the precision
+
+
+class Block(nn.Module):
+    """The layer that PIT and ChronoGPT have in common."""
+
+    def __init__(self, width: int, heads: int, eps: float) -> None:
+        super().__init__()
+        self.heads, self.eps = heads, eps
+        self.attn, self.mlp = nn.Module(), nn.Module()
+        self.attn.c_q, self.attn.c_k, self.attn.c_v, self.attn.c_proj = (Projection(width, width) for _ in range(4))
+        self.mlp.c_fc = Projection(width, 4 * width)
+        self.mlp.c_proj = Projection(4 * width, width)
+
+    def values(self, u: Tensor, embedded: Tensor | None) -> Tensor:
+        return self.attn.c_v(u)
+
+    def forward(self, x: Tensor, batch: Batch, rotate: Rotation, last: bool, embedded: Tensor | None = None) -> Tensor:
+        u, heads = norm(x, self.eps), (self.heads, -1)
+        q, k = (rotate(norm(w(u).unflatten(1, heads), self.eps)) for w in (self.attn.c_q, self.attn.c_k))
+        v = self.values(u, embedded).unflatten(1, heads)
+        x = batch.residual(x, last=last) + self.attn.c_proj(batch.attend(q, k, v, last=last))
+        return x + self.mlp.c_proj(relu(self.mlp.c_fc(norm(x, self.eps))).square())
+
+
+def norm(x: Tensor, eps: float) -> Tensor:
+    return rms_norm(x, x.shape[-1:], eps=eps)
+
+
+class PIT(Network):
+    context = 2048
+    in_transformers = False
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        width, heads = config["n_embd"], config["n_head"]
+        self.eps = config.get("rms_norm_eps") or NORM_EPS
+        self.head_size, self.rope_base = width // heads, config.get("rope_theta", 10000.0)
+        self.transformer = nn.Module()
+        self.transformer.wte = embedding(config["vocab_size"], width)
+        self.transformer.h = nn.ModuleList(Block(width, heads, self.eps) for _ in range(config["n_layer"]))
+        self.lm_head = Projection(width, config["vocab_size"])
+
+    @staticmethod
+    def recognises(config: Config) -> bool:
+        return config.get("model_type") == "pit"
+
+    def arrange(self, weights: Weights) -> Weights:
+        return tie(weights, "transformer.wte.weight")
+
+    def forward(self, batch: Batch) -> Tensor:
+        # The frequencies are negated because these networks turn the other way from Llama.
+        rotate = Rotation(batch.positions, -geometric_frequencies(self.rope_base, self.head_size, self.device))
+        x = self.transformer.wte(batch.tokens)
+        for block in self.transformer.h:
+            x = block(x, batch, rotate, block is self.transformer.h[-1])
+        return norm(x, self.eps)

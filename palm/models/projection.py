@@ -1,0 +1,98 @@
+"""A frozen linear layer with low-rank updates beside it. Nearly all of the arithmetic happens in this file."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import gelu, linear
+
+
+class Update(NamedTuple):
+    """The term scale · B·A of the paper's equation 6, in float32."""
+
+    a: Tensor  # [rank, in]
+    b: Tensor  # [out, rank]
+    scale: float
+
+    @property
+    def transposed(self) -> "Update":
+        return Update(self.b.T, self.a.T, self.scale)
+
+    def add_to(self, y: Tensor, x: Tensor) -> Tensor:
+        """Add the update of x to y in place, and return the [rows, rank] values in between."""
+        narrow = x @ self.a.T.to(x.dtype)
+        y.addmm_(narrow, self.b.T.to(x.dtype), alpha=self.scale)
+        return narrow
+
+
+def prefers_onednn(weight: Tensor) -> bool:
+    """PyTorch gives float32 products to MKL, which leaves AVX-512 unused on AMD processors. oneDNN uses it on all."""
+    suits = weight.device.type == "cpu" and weight.dtype == torch.float32
+    return suits and torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+
+
+class Projection(nn.Linear):
+    """y = W·x + bias + Σ scale·B·A·x. W is never written to and never gets a gradient."""
+
+    def __init__(self, inputs: int, outputs: int, *, bias: bool = False) -> None:
+        super().__init__(inputs, outputs, bias, device="meta")
+        self.frozen: tuple[Update, ...] = ()
+        self.trained: Update | None = None
+        self.onednn = False
+        self.prepack = False  # keep copies of W in oneDNN's own layout, with the frozen updates merged in
+        self._packed: dict[bool, tuple[tuple[Update, ...], Tensor]] = {}
+
+    def reset_parameters(self) -> None:
+        """The weights always come from a checkpoint."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        a, b = self.trained[:2] if self.trained else (None, None)
+        return _Project.apply(input.reshape(-1, self.in_features), a, b, self).view(*input.shape[:-1], -1)
+
+    def then_gelu(self, x: Tensor) -> Tensor:
+        """The tanh GELU of the projection, inside the product's own kernel where nothing has to come between."""
+        if self.prepack and self.trained is None and not x.requires_grad:
+            return self.multiply(x, fused=("gelu", [], "tanh"))
+        return gelu(self(x), approximate="tanh")
+
+    def multiply(self, x: Tensor, *, backward: bool = False, fused: tuple = ("none", [], "")) -> Tensor:
+        """The frozen part of the layer, or of its transpose, on [rows, features]."""
+        bias = None if backward else self.bias
+        if self.prepack:
+            return torch.ops.mkldnn._linear_pointwise(x, self._packed_weight(backward), bias, *fused)
+        weight = self.weight.T if backward else self.weight
+        y = torch.ops.mkldnn._linear_pointwise(x, weight, bias, *fused) if self.onednn else linear(x, weight, bias)
+        for update in self.frozen:
+            (update.transposed if backward else update).add_to(y, x)
+        return y
+
+    def _packed_weight(self, backward: bool) -> Tensor:
+        if backward not in self._packed or self._packed[backward][0] is not self.frozen:
+            weight: Tensor = self.weight
+            for a, b, scale in self.frozen:
+                weight = weight.addmm(b, a, alpha=scale)
+            packed = torch.ops.mkldnn._reorder_linear_weight(weight.T if backward else weight, 1024)
+            self._packed[backward] = (self.frozen, packed)
+        return self._packed[backward][1]
+
+
+class _Project(torch.autograd.Function):
+    """Written out because oneDNN's product has no derivative, and so that both directions add the update in place."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, a: Tensor | None, b: Tensor | None, layer: Projection) -> Tensor:
+        ctx.layer, ctx.update = layer, layer.trained
+        y = layer.multiply(x)
+        if layer.trained:
+            ctx.save_for_backward(x, layer.trained.add_to(y, x))
+        return y
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        dy = gradients[0].contiguous()
+        dx = ctx.layer.multiply(dy, backward=True) if ctx.needs_input_grad[0] else None
+        if not ctx.update:
+            return dx, None, None, None
+        x, narrow = ctx.saved_tensors
+        back = dy @ ctx.update.b.to(dy.dtype) if dx is None else ctx.update.transposed.add_to(dx, dy)
+        return dx, (back.T @ x).float() * ctx.update.scale, (narrow.T @ dy).T.float() * ctx.update.scale, None
