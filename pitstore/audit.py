@@ -1,0 +1,180 @@
+"""Checks the store's promise from the evidence: texts, weights, manifests and scores are all derived again."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime
+
+from pitstore import adapters, catalogue, digests, times, weights
+from pitstore.checkpoints import Checkpoint
+from pitstore.display import count, grid
+from pitstore.vantage import Vantage
+
+# Against the articles and manifests themselves, not the copies that each score carries.
+SCORES = """
+    select
+        _runs.name as run,
+        _runs.is_lookahead as is_marked,
+        count(*) as n_scores,
+        count(*) filter (
+            not (stored.is_lookahead and _runs.is_lookahead)
+            and (_checkpoints.is_lookahead or _checkpoints.knows_until >= stored.available_at)
+        ) as n_ineligible,
+        count(*) filter (stored.cutoff != _checkpoints.knows_until) as n_other_cutoff,
+        count(*) filter (article.article_id is null) as n_other_article
+    from _store.scores as stored
+    inner join _runs using (run_id)
+    inner join _checkpoints on _checkpoints.checkpoint_id = stored.checkpoint_id
+    left join (select distinct article_id, ticker, available_at from _store.articles) as article
+        on article.article_id = stored.article_id
+        and article.ticker = stored.ticker
+        and article.available_at = stored.available_at
+    where _is_loaded(stored.write_id)
+    group by _runs.name, _runs.is_lookahead
+    order by run
+"""
+SCORE_BREACHES = {
+    "n_ineligible": "of articles that the checkpoint could have read",
+    "n_other_cutoff": "recorded under a cutoff that is no longer the checkpoint's",
+    "n_other_article": "whose article is missing, or no longer has the recorded time",
+}
+# Texts that an adapter read, which the store has since taken back or dated later.
+SINCE_CHANGED = "select count(*) as n from _texts anti join _articles using (text)"
+
+
+@dataclass(repr=False)
+class Audit:
+    """`breaches` fail the audit. `marked` lists deliberate look-ahead, and `remarks` what a reader should know."""
+
+    store: str
+    load: int
+    checkpoints: list[dict] = field(default_factory=list)
+    runs: list[dict] = field(default_factory=list)
+    breaches: list[str] = field(default_factory=list)
+    marked: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+    @property
+    def passed(self) -> bool:
+        return not self.breaches
+
+    def to_json(self) -> str:
+        return json.dumps({"passed": self.passed, **asdict(self)}, indent=2)
+
+    def __repr__(self) -> str:
+        verdict = "PASSED" if self.passed else "FAILED"
+        n_adapters = sum(row["parent"] is not None for row in self.checkpoints)
+        sections = [
+            f"Point-in-time audit of {self.store} at load {self.load}: {verdict}\n"
+            f"Checked {count(len(self.checkpoints), 'manifest')}, the texts of {count(n_adapters, 'adapter')}, and "
+            f"{count(sum(row['scores'] for row in self.runs), 'score')} in {count(len(self.runs), 'run')}. "
+            "A pretrained model's cutoff is as declared."
+        ]
+        if self.checkpoints:
+            cells = [
+                [row["name"], row["cutoff"], (row["fingerprint"] or "")[:12], row["weights"], row["texts"] or ""]
+                for row in self.checkpoints
+            ]
+            sections.append(grid(["checkpoint", "cutoff", "fingerprint", "weights", "texts"], cells))
+        if self.runs:
+            cells = [[row["run"], f"{row['scores']:,}", row["verdict"]] for row in self.runs]
+            sections.append(grid(["run", "scores", "eligibility"], cells))
+        for title, lines in (
+            ("Breaches", self.breaches),
+            ("Marked as look-ahead", self.marked),
+            ("Remarks", self.remarks),
+        ):
+            if lines:
+                sections.append("\n- ".join([f"{title}:", *lines]))
+        return "\n\n".join(sections)
+
+
+def run(vantage: Vantage) -> Audit:
+    vantage = vantage.pinned()
+    audit = Audit(vantage.database.path.name, vantage.load or 0)
+    rows = vantage.records("from _checkpoints order by checkpoint_id")
+    known = {row["name"]: Checkpoint.from_row(row) for row in rows}
+    for row in rows:
+        checkpoint = known[row["name"]]
+        audit.breaches += _manifest_breaches(vantage, checkpoint, row["seal"], known)
+        audit.remarks += _cutoff_doubts(vantage, checkpoint, known)
+        audit.marked += [f"the adapter {checkpoint.name}"] * checkpoint.is_lookahead
+        audit.checkpoints.append(
+            {
+                "name": checkpoint.name,
+                "parent": checkpoint.parent,
+                "cutoff": vantage.show(checkpoint.cutoff),
+                "source": checkpoint.source,
+                "revision": checkpoint.revision,
+                "fingerprint": checkpoint.fingerprint,
+                "weights": _check_weights(audit, checkpoint),
+                "texts": _check_texts(audit, vantage, checkpoint),
+            }
+        )
+    for row in vantage.records(SCORES):
+        found = [f"{row['run']} has {count(row[n], 'score')} {what}." for n, what in SCORE_BREACHES.items() if row[n]]
+        audit.breaches += found
+        audit.marked += [f"the run {row['run']}"] * row["is_marked"]
+        verdict = (
+            "BREACH" if found else "marked as look-ahead" if row["is_marked"] else "every article after the cutoff"
+        )
+        audit.runs.append({"run": row["run"], "scores": row["n_scores"], "verdict": verdict})
+    return audit
+
+
+def _manifest_breaches(
+    vantage: Vantage, checkpoint: Checkpoint, seal: str, known: dict[str, Checkpoint]
+) -> Iterator[str]:
+    if checkpoint.seal() != seal:
+        yield f"The manifest of {checkpoint.name} has been edited; its cutoff now reads {vantage.show(checkpoint.cutoff)}."
+    if checkpoint.parent and checkpoint.training:
+        parent = known[checkpoint.parent]
+        if parent.fingerprint != checkpoint.training["parent_fingerprint"]:
+            yield f"{checkpoint.name} was fitted on other weights than those of {parent.name}."
+        read_until = max(parent.cutoff, datetime.fromisoformat(checkpoint.training["seen_at"]))
+        if read_until > checkpoint.cutoff and not checkpoint.is_lookahead:
+            yield f"{checkpoint.name} knows text up to {vantage.show(read_until)}, which is after its cutoff."
+
+
+def _cutoff_doubts(vantage: Vantage, checkpoint: Checkpoint, known: dict[str, Checkpoint]) -> Iterator[str]:
+    if checkpoint.source is None:
+        return
+    entry = catalogue.find(checkpoint.source)
+    if entry and checkpoint.cutoff < times.cutoff(entry.cutoff, vantage.zone):
+        yield f"{checkpoint.name} declares an earlier cutoff than the catalogue's {entry.cutoff} for {entry.source}."
+    for other in known.values():
+        if checkpoint.fingerprint and other.fingerprint == checkpoint.fingerprint and other.cutoff > checkpoint.cutoff:
+            yield f"{checkpoint.name} has the same weights as {other.name}, but declares an earlier cutoff."
+
+
+def _check_weights(audit: Audit, checkpoint: Checkpoint) -> str:
+    if checkpoint.fingerprint is None:
+        return "never used" if checkpoint.source else "none: outside scores only"
+    directory = weights.locate(checkpoint)
+    if directory is None and checkpoint.parent is None:
+        audit.remarks.append(f"The weights of {checkpoint.name} are not on this machine, so they were not checked.")
+        return "not checked"
+    if directory is None or digests.fingerprint(directory) != checkpoint.fingerprint:
+        audit.breaches.append(f"The files of {checkpoint.name} in {checkpoint.path} do not match its fingerprint.")
+        return "CHANGED" if directory else "MISSING"
+    return "match"
+
+
+def _check_texts(audit: Audit, vantage: Vantage, checkpoint: Checkpoint) -> str | None:
+    import pyarrow as pa
+
+    if (training := checkpoint.training) is None:
+        return None
+    texts = adapters.redraw(vantage, training)
+    if (texts.digest, texts.n_articles) != (training["digest"], training["n_articles"]):
+        audit.breaches.append(f"The texts that {checkpoint.name} read cannot be derived again from load {texts.load}.")
+        return "DIFFER"
+    with replace(vantage, asof=texts.seen_at).connect(SINCE_CHANGED) as connection:
+        connection.register("_texts", pa.table({"text": pa.array(texts.texts, pa.large_string())}))
+        [(n_changed,)] = connection.execute(SINCE_CHANGED).fetchall()
+    if n_changed:
+        audit.remarks.append(
+            f"{checkpoint.name} read {count(n_changed, 'text')} that the store has since withdrawn, or dated after its "
+            "cutoff. Fit it again, and withdraw the old one."
+        )
+    return f"{len(texts.texts):,} up to {vantage.show(texts.selection.until)}, digest {texts.digest[:12]} matches"

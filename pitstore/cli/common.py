@@ -1,0 +1,89 @@
+"""What the `pitstore` and `palm` commands share: the store and view options, output formats and error handling."""
+
+import errno
+import functools
+import logging
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import pitstore
+from pitstore.errors import PitstoreError
+
+if TYPE_CHECKING:
+    from pitstore import Store
+
+Decorator = Callable[[Callable], Callable]
+TIME = "a date (its end, in market time) or a time"
+
+
+class Commands(click.Group):
+    """Shows a refusal as a message, and the library's remarks on standard error."""
+
+    refusals: tuple[type[Exception], ...] = (PitstoreError,)
+
+    def __init__(self, *args: Any, **settings: Any) -> None:
+        defaults = {"help_option_names": ["-h", "--help"], "max_content_width": 120, "show_default": True}
+        super().__init__(*args, **{**settings, "context_settings": defaults})
+
+    def invoke(self, context: click.Context) -> Any:
+        for package in ("pitstore", "palm"):
+            logger = logging.getLogger(package)
+            logger.handlers, logger.propagate = [logging.StreamHandler(sys.stderr)], False
+            logger.setLevel(logging.INFO)
+        try:
+            return super().invoke(context)
+        except self.refusals as error:
+            raise click.ClickException(str(error)) from None
+        except OSError as error:
+            if error.errno == errno.EPIPE:
+                raise
+            raise click.ClickException(
+                f"{error.strerror or error}" + f": {error.filename}" * bool(error.filename)
+            ) from None
+
+
+def stacked(*decorators: Decorator) -> Decorator:
+    return lambda function: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), function)
+
+
+def _remember_store(context: click.Context, _option: click.Parameter, path: str | None) -> None:
+    if path is not None:
+        context.meta["store"] = path
+
+
+store_option = click.option(
+    "--store",
+    metavar="PATH",
+    expose_value=False,
+    callback=_remember_store,
+    help="The store.  [default: $PITSTORE, else ./pitstore.duckdb]",
+)
+asof_option = click.option("--asof", metavar="T", help=f"See only what was known at T: {TIME}.  [default: now]")
+load_option = click.option("--load", type=int, metavar="N", help="See the store as it was after load N.")
+target_option = click.option(
+    "--target",
+    type=click.Choice(["close-close", "open-close", "paper"]),
+    default="close-close",
+    help="The return that an article is set against.",
+)
+lookahead_option = click.option(
+    "--allow-lookahead", is_flag=True, help="Allow deliberate look-ahead, and show what is marked as such."
+)
+view_options = stacked(store_option, asof_option, load_option, target_option, lookahead_option)
+format_options = stacked(
+    click.option("--format", "form", type=click.Choice(["table", "csv", "json", "parquet"]), help="[default: table]"),
+    click.option("--output", "-o", metavar="FILE", help="Write to a file, whose suffix is the default format."),
+)
+
+
+def open_store(market: str | None = None) -> "Store":
+    return pitstore.open(click.get_current_context().meta.get("store"), market=market)
+
+
+def open_view(options: dict[str, Any]) -> "pitstore.View":
+    """Take the view's options out of a command's, and open that view."""
+    settings = {name: options.pop(name) for name in ("load", "target", "allow_lookahead") if name in options}
+    return open_store().asof(options.pop("asof", None), **settings)

@@ -1,0 +1,112 @@
+"""`pitstore ingest ...`"""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pitstore.cli.common import Decorator, open_store, stacked, store_option
+from pitstore.ingest import ArticleOptions, PriceOptions, ReturnOptions, ScoreOptions
+
+
+def file_options(kind: type) -> Decorator:
+    """The FILES argument, and an option for each field of an options class."""
+    options = []
+    for field in reversed(fields(kind)):
+        about, flag = dict(field.metadata), "--" + field.name.replace("_", "-")
+        if negative := about.pop("negative", None):
+            flag += f"/--{negative}"
+        if choices := about.pop("choices", None):
+            about["type"] = click.Choice(choices)
+        about |= {"is_flag": True} if field.default is False else {}
+        options.append(click.option(flag, field.name, default=field.default, **about))
+    return stacked(click.argument("files", nargs=-1, required=True), *options, store_option)
+
+
+class TickerList(click.Command):
+    """Lets `--tickers` take every word up to the next option, unless that word is a folder."""
+
+    def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
+        joined: list[str] = []
+        for word in args:
+            if (
+                joined[-2:-1] == ["--tickers"]
+                and not word.startswith("-")
+                and "/" not in word
+                and not Path(word).is_dir()
+            ):
+                joined[-1] += f",{word}"
+            else:
+                joined.append(word)
+        return super().parse_args(context, joined)
+
+
+@click.group()
+def ingest() -> None:
+    """Add articles, prices, returns or outside scores, as one numbered load."""
+
+
+@ingest.command(cls=TickerList)
+@click.argument("directory", required=False, metavar="[DIR]")
+@click.option("--tickers", multiple=True, metavar="A B ...", help="Only these tickers.")
+@click.option("--from", "start", metavar="T", help="Only rows available from T on; a date is included.")
+@click.option("--until", metavar="T", help="Only rows available by T; a date is included.")
+@store_option
+def fnspid(directory: str | None, tickers: tuple[str, ...], start: str | None, until: str | None) -> None:
+    """Load FNSPID from DIR, which holds Stock_news/ and Stock_price/.
+
+    Without DIR it downloads 23.8 GB, under a non-commercial licence.
+
+    \b
+    Example: pitstore ingest fnspid ~/FNSPID --from 2014-01-01
+    """
+    click.echo(open_store().ingest_fnspid(directory, tickers=tickers or None, start=start, until=until))
+
+
+@ingest.command()
+@file_options(ArticleOptions)
+def articles(files: tuple[str, ...], **options: Any) -> None:
+    """Load news from CSV, TSV, Parquet, JSON or JSON Lines files.
+
+    \b
+    Example: pitstore ingest articles news.csv.gz --feed wire --timezone America/New_York
+    """
+    click.echo(open_store().ingest_articles(files, **options))
+
+
+@ingest.command()
+@file_options(PriceOptions)
+def prices(files: tuple[str, ...], **options: Any) -> None:
+    """Load the returns of daily prices.
+
+    \b
+    Example: pitstore ingest prices AAPL.csv MSFT.csv
+    """
+    click.echo(open_store().ingest_prices(files, **options))
+
+
+@ingest.command()
+@file_options(ReturnOptions)
+def returns(files: tuple[str, ...], **options: Any) -> None:
+    """Load a vendor's daily total returns: ticker, date and return.
+
+    \b
+    Example: pitstore ingest returns returns-2024-03-01.csv --live
+    """
+    click.echo(open_store().ingest_returns(files, **options))
+
+
+@ingest.command()
+@click.option("--checkpoint", required=True, metavar="NAME", help="The registered model that gave the scores.")
+@click.option("--run", required=True, metavar="NAME", help="The run to add them to.")
+@file_options(ScoreOptions)
+def scores(files: tuple[str, ...], **options: Any) -> None:
+    """Load an outside model's scores: article_id (or the vendor's id) and score.
+
+    One score of an article that the model could have read refuses the file.
+
+    \b
+    Example: pitstore ingest scores finbert.csv --checkpoint finbert --run finbert
+    """
+    click.echo(open_store().ingest_scores(files, **options))

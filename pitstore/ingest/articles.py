@@ -1,0 +1,139 @@
+"""Makes article rows from a table: a ticker, a text, the stamp, and the instant from which it was surely known."""
+
+from datetime import tzinfo
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pitstore import checkpoints
+from pitstore.errors import InputError
+from pitstore.ingest import cells, columns, fnspid_times, stamps
+from pitstore.ingest.batch import Batch
+from pitstore.ingest.cells import Filter
+from pitstore.ingest.dates import DateReader
+from pitstore.ingest.loader import IngestReport, Loader, loading
+from pitstore.ingest.options import ArticleOptions
+from pitstore.ingest.tables import Sources, Table
+from pitstore.vantage import Vantage
+
+SHORTEST_SUMMARY = 40
+
+
+def ingest(vantage: Vantage, sources: Sources, options: ArticleOptions) -> IngestReport:
+    with loading(vantage, live=options.live) as loader:
+        loader.read(sources, options, partial(read, loader, options, Filter()), "articles")
+    return loader.report
+
+
+def read(loader: Loader, options: ArticleOptions, wanted: Filter, table: Table) -> None:
+    places = _find_columns(table, options)
+    feed = checkpoints.check_name(options.feed or ("fnspid" if "url" in places else "news"))
+    if "," in feed:
+        raise InputError(f"A feed's label cannot hold a comma, as {feed!r} does.")
+    zone, market = stamps.find_zone(options.timezone), loader.vantage.zone
+    dates = {name: cells.date_reader(table, places[name], options) for name in ("stamp", "known") if name in places}
+    sessions = loader.calendar.sessions
+    first, last = (sessions[name][end].as_py() for name, end in (("close_at", 1), ("open_at", -2)))
+    for batch in table.batches(**places):
+        cells.read_tickers(batch, options.ticker, several=True)
+        loader.leave_out(batch.keep(wanted.has_ticker(batch["ticker"])))
+        _read_times(batch, dates, zone, market)
+        is_inside = (batch.array("published_at") > cells.as_numpy(first)) & (
+            batch.array("available_at") < cells.as_numpy(last)
+        )
+        batch.reject(~is_inside, f"outside the calendar, {first.year} to {last.year}", "stamp")
+        loader.leave_out(batch.keep(wanted.has_time(batch.array("available_at"))))
+        batch["text"] = _text([batch[name] for name in places if name.startswith("text")])
+        batch.reject(pc.equal(batch["text"], ""), "no text")
+        vendor_ids = batch["id"] if "id" in batch else pa.repeat("", len(batch))
+        rows = {
+            "feed": pa.repeat(feed, len(batch)),
+            **{name: batch[name] for name in ("ticker", "text", "is_date_only", "is_stated")},
+            **{name: batch[name].cast(cells.INSTANT) for name in ("published_at", "available_at")},
+            "vendor_id": pc.if_else(pc.equal(vendor_ids, ""), None, vendor_ids),
+        }
+        loader.take("articles", pa.table(rows), batch)
+
+
+def _find_columns(table: Table, options: ArticleOptions) -> dict[str, int]:
+    header = table.header
+    if len(options.time_column) > 2:
+        raise InputError("--time-column names one column of stamps, or a date and then a clock.")
+    stamp, clock = [*options.time_column, None, None][:2]
+    places = {"stamp": header.require(columns.STAMP, stamp, "times", "Name it with --time-column.")}
+    if options.text_column:
+        texts = [header.find((), name) for name in options.text_column]
+    else:
+        title, summary, body = (header.find(names) for names in (columns.TITLE, columns.SUMMARY, columns.BODY))
+        header.require(columns.TITLE + columns.BODY + columns.SUMMARY, None, "text", "Name it with --text-column.")
+        texts = (
+            [title, body if summary is None else summary] if title is not None else [summary if body is None else body]
+        )
+    if not options.ticker:
+        header.require(
+            columns.TICKER, options.ticker_column, "tickers", "Name it with --ticker-column, or pass --ticker."
+        )
+    is_fnspid = all(header.find([name]) is not None for name in fnspid_times.COLUMNS)
+    optional = {
+        "clock": header.find(
+            () if stamp else [name for name in columns.CLOCK if header.find([name]) != places["stamp"]], clock
+        ),
+        "known": header.find(columns.KNOWN, options.known_column),
+        "ticker": cells.ticker_column(table, options),
+        "id": header.find(columns.ARTICLE_ID, options.id_column),
+        "url": header.find(["url"]) if is_fnspid else None,
+        **{f"text{number}": place for number, place in enumerate(texts)},
+    }
+    return places | {name: place for name, place in optional.items() if place is not None}
+
+
+def _read_times(batch: Batch, dates: dict[str, DateReader], zone: tzinfo | None, market: tzinfo) -> None:
+    if "clock" in batch:
+        batch["stamp"] = _with_clock(batch["stamp"], batch["clock"])
+    stamp = _stamps(batch, "stamp", dates["stamp"], zone)
+    available, is_date_only = stamp.available(market), stamp.is_bare
+    if "url" in batch:
+        available, is_date_only = fnspid_times.correct(stamp, available, batch["url"])
+    known = _stamps(batch, "known", dates["known"], zone).available(market) if "known" in batch else available
+    batch["published_at"], batch["available_at"] = stamp.published, np.fmax(available, known)
+    batch["is_date_only"], batch["is_stated"] = is_date_only, ~np.isnat(known) & ("known" in batch)
+    batch.reject(np.isnat(stamp.written), "no readable time", "stamp")
+    if "known" in batch:
+        batch.reject(
+            pc.and_not(pc.not_equal(batch["known"], ""), batch["is_stated"]), "no readable known-at time", "known"
+        )
+
+
+def _stamps(batch: Batch, name: str, dates: DateReader, zone: tzinfo | None) -> stamps.Stamps:
+    stamp = stamps.read(batch[name], dates, zone)
+    if (zoneless := np.flatnonzero(~np.isnat(stamp.written) & np.isnat(stamp.published))).size:
+        raise InputError(
+            f"{batch.file}, record {batch['record'][zoneless[0]]}: the time '{batch[name][zoneless[0]]}' does not settle "
+            "its time zone, and a wrong guess could date an article before it existed. "
+            "Pass --timezone, such as UTC or America/New_York."
+        )
+    return stamp
+
+
+def _with_clock(days: pa.Array, clocks: pa.Array) -> pa.Array:
+    """Join a date column to its clock column. Where either is a whole stamp already, that one stands."""
+    days = pc.replace_substring_regex(days, r"[ T]00:00(:00(\.0+)?)?$", "")
+    is_clock = pc.match_substring_regex(clocks, r"^\d\d?:\d\d")
+    is_whole = pc.match_substring_regex(clocks, r"^[^:]{8,}[ T]\d\d?:\d\d")
+    joined = pc.if_else(is_clock, pc.binary_join_element_wise(days, clocks, " "), pc.if_else(is_whole, clocks, days))
+    return pc.if_else(pc.match_substring(days, ":"), days, joined)
+
+
+def _text(parts: list[pa.Array]) -> pa.Array:
+    """The title, then ". " and the summary if it has 40 characters or more."""
+    text, *rest = (pc.replace_substring(part, "\r\n", "\n") for part in parts)
+    for part in rest:
+        longer = pc.if_else(
+            pc.greater_equal(pc.utf8_length(part), SHORTEST_SUMMARY),
+            pc.binary_join_element_wise(text, part, ". "),
+            text,
+        )
+        text = pc.if_else(pc.equal(text, ""), part, longer)
+    return text

@@ -1,0 +1,77 @@
+"""What articles, prices and returns have in common: tickers, dates and the caller's filter."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pitstore import times
+from pitstore.errors import InputError
+from pitstore.ingest import columns, stamps
+from pitstore.ingest.batch import Batch
+from pitstore.ingest.dates import DateReader
+from pitstore.ingest.numbers import NumberReader
+from pitstore.ingest.options import DatedOptions, NumericOptions
+from pitstore.ingest.tables import Table
+
+INSTANT = pa.timestamp("us", "UTC")
+# How tools spell an empty cell. NA and NAN are real tickers, but only in capitals.
+NO_TICKER = pa.array(["", "nan", "NaN", "None", "null", "NULL", "N/A", "n/a", "#N/A", "<NA>", "-"])
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Keeps these tickers, and rows that became available from `start` to `until`, both included."""
+
+    tickers: list[str] | None = None
+    start: datetime = times.START_OF_TIME
+    until: datetime = times.END_OF_TIME
+
+    def has_ticker(self, tickers: pa.Array) -> np.ndarray:
+        return (
+            np.full(len(tickers), True)
+            if self.tickers is None
+            else np.asarray(pc.is_in(tickers, pa.array(self.tickers, pa.string())))
+        )
+
+    def has_time(self, available: np.ndarray) -> np.ndarray:
+        return (available >= as_numpy(self.start)) & (available <= as_numpy(self.until))
+
+
+def as_numpy(instant: datetime) -> np.datetime64:
+    return np.datetime64(instant.astimezone(UTC).replace(tzinfo=None))
+
+
+def instants(values: np.ndarray) -> pa.Array:
+    return pa.array(values, INSTANT)
+
+
+def date_reader(table: Table, place: int, options: DatedOptions) -> DateReader:
+    return DateReader(table.file, options.date_order, lambda: stamps.date_texts(table.cells(place)))
+
+
+def number_reader(table: Table, place: Any, options: NumericOptions) -> NumberReader:
+    return NumberReader(table.file, options.decimal, lambda: table.cells(place))
+
+
+def ticker_column(table: Table, options: DatedOptions) -> int | None:
+    place = table.header.find(columns.TICKER, options.ticker_column)
+    if place is not None and options.ticker:
+        raise InputError(f"{table.file} names its tickers in the column {table.header.names[place]!r}; drop --ticker.")
+    return place
+
+
+def read_tickers(batch: Batch, ticker: str | None, *, several: bool = False) -> None:
+    """Put tickers in capitals and reject records without one. With `several`, a list gives a record for each."""
+    if "ticker" not in batch:
+        batch["ticker"] = pa.repeat((ticker or "").strip().upper(), len(batch))
+    elif several and pc.any(pc.match_substring_regex(batch["ticker"], r"[,;|\[\]{}'\"$]")).as_py():
+        bare = pc.replace_substring_regex(batch["ticker"], r"^[\s,;|\[\]{}'\"$]+|[\s,;|\[\]{}'\"$]+$", "")
+        lists = pc.split_pattern_regex(bare, r"\s*[,;|'\"$][\s,;|'\"$]*")
+        batch.table = batch.table.take(pc.list_parent_indices(lists))
+        batch["ticker"] = lists.flatten()
+    batch.reject(pc.is_in(batch["ticker"], NO_TICKER), "no ticker")
+    batch["ticker"] = pc.utf8_upper(batch["ticker"])

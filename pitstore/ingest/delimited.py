@@ -1,0 +1,131 @@
+"""Streams CSV and its relatives as text cells, below whatever titles stand above the header."""
+
+import csv
+import io
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from pitstore.errors import InputError
+from pitstore.ingest.batch import Batch
+from pitstore.ingest.columns import plain
+
+MAX_RECORD_BYTES = 16 * 2**20  # also the size of a block: a record has to fit in one
+HEAD_BYTES = 2**18
+HEAD_LINES = 50
+SEPARATORS = ",\t;|"
+# Appended as a last record. If it is not read as one, a quote was left open and has swallowed the end of the file.
+END_MARK = "\x1fend of file\x1f"
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]
+    separator: str
+    n_lines: int  # down to the header
+    n_bytes: int
+
+
+def find_header(head: bytes, known: Collection[str]) -> Layout:
+    """The header is the first line with the most known column names or, failing any, with the most cells."""
+    best, best_rank, n_bytes = Layout([], ",", 0, 0), (0, 0), 0
+    for number, line in enumerate(head.splitlines(keepends=True)[:HEAD_LINES], 1):
+        n_bytes += len(line)
+        if len(line) > csv.field_size_limit():
+            break
+        text = line.decode("utf-8-sig", "strict" if number == 1 else "replace")
+        if "\0" in text and number == 1:
+            raise UnicodeError
+        for separator in SEPARATORS:
+            names = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
+            n_known = len({plain(name) for name in names} & set(known)) if len(names) > 1 else 0
+            rank = (n_known, 0 if n_known else sum(bool(name.strip()) for name in names))
+            if rank > best_rank:
+                best, best_rank = Layout(names, separator, number, n_bytes), rank
+        if best_rank[0] >= 4:
+            break
+    return best
+
+
+def batches(file: str, stream: IO[bytes], layout: Layout, wanted: dict[str, int]) -> Iterator[Batch]:
+    stream.read(layout.n_bytes)
+    odd: list[pyarrow.csv.InvalidRow] = []
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        odd.append(row)
+        return "skip"
+
+    places = sorted(set(wanted.values()))
+    width = max(len(layout.names), 2)  # so that the end mark is always an odd row
+    reader = pyarrow.csv.open_csv(
+        _Marked(stream),
+        pyarrow.csv.ReadOptions(
+            use_threads=False, block_size=MAX_RECORD_BYTES, column_names=[str(place) for place in range(width)]
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=layout.separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+        ),
+        pyarrow.csv.ConvertOptions(
+            include_columns=[str(place) for place in places], column_types={str(place): pa.string() for place in places}
+        ),
+    )
+    last = 0
+    for block in reader:
+        taken = odd[:]  # the reader may run ahead, so some of these belong to later blocks
+        skipped = np.array([row.number for row in taken], dtype=np.int64)
+        candidates = np.arange(last + 1, last + 1 + len(block) + len(skipped))
+        numbers = candidates[~np.isin(candidates, skipped)][: len(block)]
+        last = int(numbers[-1]) if len(block) else last
+        passed = [row for row in taken if row.number < last]
+        del odd[: len(passed)]
+        yield Batch(file, {name: block[str(place)] for name, place in wanted.items()}, numbers + layout.n_lines)
+        yield from _mend(file, passed, layout, wanted)
+    if not odd or odd[-1].text != END_MARK:
+        record = layout.n_lines + max([last, *(row.number for row in odd)])
+        raise InputError(f"{file}, record {record}: a quote is opened and never closed, so the rest cannot be read.")
+    yield from _mend(file, odd[:-1], layout, wanted)
+
+
+def _mend(file: str, rows: list[pyarrow.csv.InvalidRow], layout: Layout, wanted: dict[str, int]) -> Iterator[Batch]:
+    """Take the rows that only have empty cells to spare. In any other, the cells may have shifted."""
+    if not rows:
+        return
+    width = len(layout.names)
+    named = max(place for place, name in enumerate(layout.names) if name.strip()) + 1
+    good, bad = [], []
+    for row in rows:
+        cells = [] if len(row.text) > csv.field_size_limit() else _split(row.text, layout.separator)
+        if len(cells) >= named and not "".join(cells[width:]).strip():
+            good.append((row.number, cells + [""] * width))
+        elif row.text.strip(f" \t\x1a{layout.separator}"):
+            bad.append(row)
+    columns = {name: pa.array([cells[place] for _, cells in good], pa.string()) for name, place in wanted.items()}
+    batch = Batch(file, columns, np.array([number for number, _ in good], dtype=np.int64) + layout.n_lines)
+    if bad:
+        reason = f"not the header's {width} cells (a stray separator, quote or line break)"
+        batch.note([row.number + layout.n_lines for row in bad], reason, [row.text for row in bad])
+    yield batch
+
+
+def _split(text: str, separator: str) -> list[str]:
+    return next(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True), [])
+
+
+class _Marked(io.RawIOBase):
+    """A stream, and then the end mark."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream, self._mark = stream, f"\n{END_MARK}\n".encode()
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int = -1) -> bytes:
+        data = self._stream.read(size)
+        if len(data) + len(self._mark) <= size:
+            data, self._mark = data + self._mark, b""
+        return data

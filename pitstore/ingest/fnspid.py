@@ -1,0 +1,74 @@
+"""Loads the FNSPID download, news and prices, as one load."""
+
+import logging
+import os
+from datetime import time
+from functools import partial
+from pathlib import Path
+
+from pitstore import sampling, times, weights
+from pitstore.errors import InputError
+from pitstore.ingest import articles, days, prices, tables
+from pitstore.ingest.cells import Filter
+from pitstore.ingest.loader import IngestReport, loading
+from pitstore.ingest.options import ArticleOptions, PriceOptions
+from pitstore.vantage import Vantage
+
+REPOSITORY = "Zihan1004/FNSPID"
+NEWS, NEWS_BYTES = "Stock_news/nasdaq_exteral_data.csv", 23_232_979_597
+PRICES = "Stock_price/full_history.zip"
+NOTICE = (
+    "Downloading FNSPID (Dong, Fan and Peng, arXiv 2402.06698): 23.8 GB, into the Hugging Face cache. "
+    "Its licence is CC BY-NC 4.0, for non-commercial use only."
+)
+log = logging.getLogger(__name__)
+
+
+def ingest(
+    vantage: Vantage,
+    directory: str | os.PathLike | None,
+    tickers: sampling.Labels,
+    start: times.When | None,
+    until: times.When | None,
+) -> IngestReport:
+    wanted = Filter(
+        sampling.ticker_labels(tickers),
+        times.START_OF_TIME if start is None else times.instant(start, vantage.zone, bare=time.min),
+        times.END_OF_TIME if until is None else times.instant(until, vantage.zone),
+    )
+    if wanted.start > wanted.until:
+        raise InputError(f"--from {start} is after --until {until}.")
+    folder = _download() if directory is None else Path(directory).expanduser()
+    news, history = _files(folder / "Stock_news"), _files(folder / "Stock_price")
+    if not news and not history:
+        raise InputError(
+            f"{folder} holds no files in Stock_news/ or Stock_price/. "
+            "Name the folder that has those two, or use `pitstore ingest articles FILE`."
+        )
+    if folder / NEWS in news and (folder / NEWS).stat().st_size == NEWS_BYTES:
+        news = [file for file in news if file.name != "All_external.csv"]  # the published file holds all of it
+    with loading(vantage) as loader:
+        if news:
+            options = ArticleOptions(feed="fnspid")
+            loader.read(news, options, partial(articles.read, loader, options, wanted), "articles")
+        if history:
+            read = partial(prices.read, loader, days.Sessions(loader.calendar), PriceOptions(), wanted)
+            loader.read(history, PriceOptions(), read, "returns")
+    if not (news and history):
+        log.warning("%s has no %s.", folder, "prices in Stock_price/" if news else "news in Stock_news/")
+    return loader.report
+
+
+def _files(folder: Path) -> list[Path]:
+    return tables.data_files(folder) if folder.is_dir() else []
+
+
+def _download() -> Path:
+    from huggingface_hub import hf_hub_download
+
+    log.warning(NOTICE)
+    remedy = f"Fetch {NEWS} and {PRICES} by other means, and name the folder that holds them."
+    with weights.downloading(f"the data set {REPOSITORY}", remedy):
+        snapshot = Path(hf_hub_download(REPOSITORY, PRICES, repo_type="dataset")).parents[1]
+        hf_hub_download(REPOSITORY, NEWS, repo_type="dataset", revision=snapshot.name)
+    return snapshot

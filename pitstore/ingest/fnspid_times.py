@@ -1,0 +1,49 @@
+"""When an FNSPID article was really available. Its stamps are wrong in ways that depend on the site that it came from.
+
+The evidence is in docs/time.md. Where a correction cannot be exact, it errs late.
+"""
+
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pitstore.ingest.stamps import DAY, Stamps, end_of_day, to_utc
+
+COLUMNS = ("date", "articletitle", "stocksymbol", "url")
+NEW_YORK = ZoneInfo("America/New_York")
+HOUR = np.timedelta64(1, "h")
+
+
+def correct(stamp: Stamps, available: np.ndarray, urls: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's `available_at`, and whether only its day is known."""
+    is_benzinga, is_nasdaq = _is_from(urls, "benzinga"), _is_from(urls, "nasdaq")
+    available = available.copy()
+
+    timed = is_benzinga & ~stamp.is_bare
+    available[timed] = stamp.instant[timed] + 8 * HOUR
+
+    bare = is_benzinga & stamp.is_bare
+    available[bare] = to_utc(stamp.written[bare] + DAY + HOUR, NEW_YORK)
+
+    day = np.fmax(stamp.day[is_nasdaq], _day_in(urls.filter(is_nasdaq)))
+    available[is_nasdaq] = end_of_day(day, NEW_YORK)
+    return available, stamp.is_bare | is_nasdaq
+
+
+def _is_from(urls: pa.Array, site: str) -> np.ndarray:
+    return np.asarray(pc.match_substring_regex(urls, rf"(?i)^(\w+://)?([\w-]+\.)*{site}\.com([/:?#]|$)"))
+
+
+def _day_in(urls: pa.Array) -> np.ndarray:
+    """The last date in each URL, or NaT."""
+    found = pc.extract_regex(urls, r"^.*\D(?P<day>20\d\d-\d\d-\d\d)(?:\D|$)").field("day").dictionary_encode()
+    return np.array([_valid(text) for text in found.dictionary.to_pylist()], "datetime64[D]")[found.indices.to_numpy()]
+
+
+def _valid(text: str) -> np.datetime64 | None:
+    try:
+        return np.datetime64(text, "D")
+    except ValueError:
+        return None

@@ -1,0 +1,163 @@
+"""Turns daily prices into returns. The prices are not kept: adjusted levels contain later splits and dividends."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import PurePath
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pitstore.errors import InputError
+from pitstore.ingest import cells, columns, days
+from pitstore.ingest.batch import Batch
+from pitstore.ingest.cells import Filter
+from pitstore.ingest.loader import IngestReport, Loader, loading
+from pitstore.ingest.options import PriceOptions
+from pitstore.ingest.tables import DATA_SUFFIXES, Sources, Table
+from pitstore.vantage import Vantage
+
+# FNSPID joins two downloads here. A split between them leaves no mark in the ratio that finds other seams.
+FNSPID_SEAM = np.datetime64("2020-07-06")
+# How far from each ratio a split can land, given the day's own move. 3:2 is kept narrow, as real falls of a third abound.
+SPLITS = {1.5: 0.04} | dict.fromkeys((2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100), 0.12)
+SYMBOL = re.compile(r"\^?[A-Z]{1,5}([.-][A-Z]{1,2})?")
+NOT_SYMBOLS = {"BARS", "CLOSE", "DAILY", "DATA", "EOD", "FILE", "INPUT", "OHLC", "OHLCV", "PRICE", "PX", "QUOTE", "STOCK", "TABLE", "TEST"}  # fmt: skip
+TOO_SHORT = (
+    "rows that end no return, because their file lacks a price on the trading day before "
+    "(a file has to overlap the previous one by a day)"
+)
+
+
+def ingest(vantage: Vantage, sources: Sources, options: PriceOptions) -> IngestReport:
+    with loading(vantage, live=options.live) as loader:
+        loader.read(sources, options, partial(read, loader, days.Sessions(loader.calendar), options, None), "returns")
+    return loader.report
+
+
+def read(loader: Loader, sessions: days.Sessions, options: PriceOptions, fnspid: Filter | None, table: Table) -> None:
+    """Read one file. `fnspid` is the filter of an FNSPID ingest, whose files are all named after their tickers."""
+    if fnspid and fnspid.tickers is not None and _stem(table) not in fnspid.tickers:
+        loader.leave_out(1)
+        return
+    for series, ticker, n_header_rows in _series(table):
+        places = _find_columns(series, options)
+        if places["ticker"] is None:
+            ticker = options.ticker or ticker or (_stem(table) if fnspid else _ticker_from_name(table))
+        batch = series.whole(**places)
+        batch.keep(batch.array("record") > n_header_rows)
+        cells.read_tickers(batch, ticker)
+        sessions.place(batch, cells.date_reader(series, places["date"] or 0, options))
+        for name in ("close", "adjusted", "open"):
+            if name in batch:
+                batch[f"{name}_price"] = cells.number_reader(series, places[name], options)(batch[name])
+        for name in ("close", "adjusted"):
+            if name in batch:
+                batch.reject(~(batch.array(f"{name}_price") > 0), "no positive close", name)
+        rows = _returns(loader, sessions, batch, options, is_fnspid=fnspid is not None)
+        if fnspid:
+            kept = rows.filter(fnspid.has_time(rows["available_at"].to_numpy()))
+            loader.leave_out(len(rows) - len(kept))
+            rows = kept
+        loader.take("returns", rows, batch)
+
+
+def _series(table: Table) -> Iterator[tuple[Table, str | None, int]]:
+    """The table itself or, below yfinance's header of three rows, a table for each ticker with its last header record."""
+    names = table.header.names
+    if names[0] == "Price":
+        head = next(table.batches(**{str(place): place for place in range(len(names))})).table[:2].to_pylist()
+        if [row["0"] for row in head] == ["Ticker", "Date"]:
+            owners = [head[0][str(place)] for place in range(len(names))]
+            for ticker in dict.fromkeys(filter(None, owners[1:])):
+                own = [name if owner == ticker else "" for name, owner in zip(names, owners, strict=True)]
+                yield table.renamed(["Date", *own[1:]]), ticker, head[1]["record"]
+            return
+    yield table, None, 0
+
+
+def _find_columns(table: Table, options: PriceOptions) -> dict[str, int | None]:
+    header = table.header
+    adjusted = header.find(columns.ADJUSTED_CLOSE)
+    if adjusted is None:
+        header.require(columns.CLOSE, options.close_column, "closes", "Name it with --close-column.")
+    close = header.find(columns.CLOSE, options.close_column)
+    return {
+        "date": header.require(columns.DAY, options.date_column, "dates", "Name it with --date-column."),
+        "ticker": cells.ticker_column(table, options),
+        "close": close,
+        "adjusted": adjusted,
+        "open": None if close is None else header.find(columns.OPEN),  # an open cannot be set against an adjusted close
+    }
+
+
+def _stem(table: Table) -> str:
+    name = PurePath(table.file).name
+    while PurePath(name).suffix.lower() in DATA_SUFFIXES:
+        name = PurePath(name).stem
+    return name.upper()
+
+
+def _ticker_from_name(table: Table) -> str:
+    if not SYMBOL.fullmatch(stem := _stem(table)) or stem in NOT_SYMBOLS:
+        raise InputError(f"{table.file} has no ticker column, and is not named after a ticker. Pass --ticker.")
+    return stem
+
+
+def _returns(
+    loader: Loader, sessions: days.Sessions, batch: Batch, options: PriceOptions, *, is_fnspid: bool
+) -> pa.Table:
+    present = [name for name in ("close_price", "adjusted_price", "open_price") if name in batch]
+    ticker, session = days.one_per_day(batch, present), batch.array("session")
+    end = np.flatnonzero((np.diff(ticker) == 0) & (np.diff(session) == 1)) + 1
+    loader.remark(TOO_SHORT, len(batch) - len(end))
+
+    close, adjusted = batch.array(present[0]), batch.array("adjusted_price" if "adjusted" in batch else "close_price")
+    growth = adjusted[end] / adjusted[end - 1]
+    if "adjusted" in batch:
+        is_void = _is_seam(close, adjusted, end) | (is_fnspid & (sessions.dates[session[end]] == FNSPID_SEAM))
+        loader.remark("close-to-close returns left out at a seam between two downloads", is_void.sum())
+    else:
+        is_void = _is_near_split(growth) & (not options.adjusted)
+        if options.adjusted is None and is_void.any():
+            raise _split_doubt(batch, end[is_void][0], growth[is_void][0])
+        loader.remark("close-to-close returns left out as splits", is_void.sum())
+        loader.remark("files with no adjusted close, whose returns lack any dividends that the closes do", len(end) > 0)
+
+    opens = batch.array("open_price")[end] if "open" in batch else np.full(len(end), np.nan)
+    open_close = close[end] / np.where(opens > 0, opens, np.nan) - 1
+    rows = sessions.returns(batch["ticker"].take(end), session[end], np.where(is_void, np.nan, growth - 1), open_close)
+    return rows.filter(pc.or_(rows["close_close"].is_valid(), rows["open_close"].is_valid()))
+
+
+def _is_seam(close: np.ndarray, adjusted: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """Within one download, adjusted close ÷ close never falls by more than rounding explains."""
+    ratio = adjusted / close
+    fall = 1 - ratio[end] / ratio[end - 1]
+    is_seam = fall > 2e-5  # beyond single precision and six significant digits
+    rows = end[is_seam]
+    is_seam[is_seam] = fall[is_seam] > 2e-5 + _rounding(close, rows) + _rounding(adjusted, rows)
+    return is_seam
+
+
+def _rounding(prices: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """The largest relative error in the ratio of two prices, given how many decimals they seem to have."""
+    pair = np.stack([prices[end - 1], prices[end]])
+    fits = [(np.abs(pair.round(decimals) - pair) <= 1e-12 * pair).all(axis=0) for decimals in range(2, 7)]
+    return np.select(fits, [0.5 / 10**decimals for decimals in range(2, 7)], 0.0) * (1 / pair).sum(axis=0)
+
+
+def _is_near_split(growth: np.ndarray) -> np.ndarray:
+    size = np.maximum(growth, 1 / growth)
+    return np.any(
+        [(np.abs(size / ratio - 1) <= room) & ((growth < 1) | (ratio >= 2)) for ratio, room in SPLITS.items()], axis=0
+    )
+
+
+def _split_doubt(batch: Batch, row: int, growth: float) -> InputError:
+    return InputError(
+        f"{batch.file}, record {batch['record'][row]}: {batch['ticker'][row]} moves {growth - 1:+.0%} on "
+        f"{batch['day'][row]}, which is near a split ratio, and the file has no adjusted close. If its closes are "
+        "adjusted for splits, pass --adjusted to keep such returns; if not, pass --unadjusted to leave them out."
+    )

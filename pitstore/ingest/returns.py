@@ -1,0 +1,79 @@
+"""Takes a vendor's daily total returns as they are, each dated by the day on which it ends."""
+
+from functools import partial
+
+import numpy as np
+import pyarrow.compute as pc
+
+from pitstore.errors import InputError
+from pitstore.ingest import cells, columns, days
+from pitstore.ingest.batch import Batch
+from pitstore.ingest.loader import IngestReport, Loader, loading
+from pitstore.ingest.options import ReturnOptions
+from pitstore.ingest.tables import Sources, Table
+from pitstore.vantage import Vantage
+
+CRSP_MISSING = (-55, -66, -77, -88, -99)
+VALUES = ("close_close", "open_close", "delisting")
+
+
+def ingest(vantage: Vantage, sources: Sources, options: ReturnOptions) -> IngestReport:
+    with loading(vantage, live=options.live) as loader:
+        loader.read(sources, options, partial(read, loader, days.Sessions(loader.calendar), options), "returns")
+    return loader.report
+
+
+def read(loader: Loader, sessions: days.Sessions, options: ReturnOptions, table: Table) -> None:
+    header = table.header
+    if not options.ticker:
+        header.require(
+            columns.TICKER, options.ticker_column, "tickers", "Name it with --ticker-column, or pass --ticker."
+        )
+    date = header.require(columns.DAY, options.date_column, "dates", "Name it with --date-column.")
+    places = {
+        "ticker": cells.ticker_column(table, options),
+        "start": header.find(columns.START),
+        "close_close": header.require(
+            columns.RETURN, options.return_column, "returns", "Name it with --return-column."
+        ),
+        "open_close": header.find(columns.OPEN_CLOSE),
+        "delisting": header.find(columns.DELISTING),
+    }
+    dates = cells.date_reader(table, date, options)
+    numbers = {name: cells.number_reader(table, places[name], options) for name in VALUES}
+    for batch in table.batches(date=date, **places):
+        cells.read_tickers(batch, options.ticker)
+        sessions.place(batch, dates)
+        if "start" in batch:
+            is_daily = sessions.days(batch["start"], dates) == sessions.dates[batch.array("session") - 1]
+            batch.reject(~is_daily, "does not start on the trading day before", "start")
+        own, within, delisting = (
+            _fractions(batch, name, numbers[name](batch[name]), options.unit)
+            if name in batch
+            else np.full(len(batch), np.nan)
+            for name in VALUES
+        )
+        batch["total"] = np.where(np.isnan(delisting), own, (1 + np.nan_to_num(own)) * (1 + delisting) - 1)
+        batch["within"] = within
+        batch.reject(np.isnan(batch.array("total")) & np.isnan(within), "no readable return", "close_close")
+        batch.reject((batch.array("total") < -1) | (batch.array("within") < -1), "a loss of over 100%", "close_close")
+        days.one_per_day(batch, ["total", "within"])
+        rows = sessions.returns(batch["ticker"], batch.array("session"), batch.array("total"), batch.array("within"))
+        loader.take("returns", rows, batch)
+
+
+def _fractions(batch: Batch, name: str, values: np.ndarray, unit: str | None) -> np.ndarray:
+    """Scale what has no percent sign. Without a unit, refuse values that look like percentages."""
+    is_bare = ~np.asarray(pc.ends_with(batch[name], "%"))
+    if unit == "percent":
+        return np.where(is_bare, values / 100, values)
+    values = np.where(np.isin(values, CRSP_MISSING), np.nan, values)
+    moves = np.abs(values[is_bare & np.isfinite(values) & (values != 0)])
+    is_usually_large = name != "delisting" and len(moves) >= 5 and np.median(moves) > 0.25
+    if unit is None and (is_usually_large or (values[is_bare] < -1).any()):
+        row = np.nanargmin(values) if (values < -1).any() else np.nanargmax(np.abs(values))
+        raise InputError(
+            f"{batch.file}, record {batch['record'][row]}: returns such as '{batch[name][row]}' look like percentages. "
+            "Pass --unit percent if 1.5 means 1.5%, or --unit fraction if it means 150%."
+        )
+    return values

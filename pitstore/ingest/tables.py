@@ -1,0 +1,275 @@
+"""Any source as a table of text cells: delimited text, Parquet, JSON, JSON Lines, zips of them, and DataFrames.
+
+Everything becomes text, so that one set of rules reads every format and no library guesses a type.
+"""
+
+import bz2
+import gzip
+import io
+import json
+import lzma
+import os
+import zipfile
+import zlib
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import islice
+from pathlib import Path, PurePath
+from typing import IO, Any
+
+import ijson
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pitstore.errors import InputError
+from pitstore.ingest import columns, delimited
+from pitstore.ingest.batch import Batch
+from pitstore.ingest.options import FileOptions
+
+Source = str | os.PathLike | pd.DataFrame
+Sources = Source | Iterable[Source]
+Opener = Callable[[], Any]
+
+DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": partial(pa.input_stream, compression="zstd"),
+}
+DATA_SUFFIXES = {".csv", ".tsv", ".txt", ".parquet", ".pq", ".json", ".jsonl", ".ndjson", ".zip", *DECOMPRESSORS}
+BATCH_ROWS = 20_000
+UNREADABLE = (pa.ArrowException, ijson.JSONError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError)
+
+
+class Table:
+    """One file's header, and its records as often as they are asked for."""
+
+    def __init__(self, file: str, names: list[str], read: Callable[[dict[str, int]], Iterator[Batch]]) -> None:
+        self.file = file
+        self.header = columns.Header(file, names)
+        self._read = read
+
+    def renamed(self, names: list[str]) -> "Table":
+        return Table(self.file, names, self._read)
+
+    def batches(self, **wanted: int | None) -> Iterator[Batch]:
+        """Yield the columns at these places, under these names. No other column is ever read."""
+        with _reading(self.file):
+            yield from self._read({name: place for name, place in wanted.items() if place is not None})
+
+    def whole(self, **wanted: int | None) -> Batch:
+        empty = {name: pa.array([], pa.string()) for name, place in wanted.items() if place is not None}
+        first, *rest = list(self.batches(**wanted)) or [Batch(self.file, empty, np.arange(0))]
+        if rest:
+            first.table = pa.concat_tables([first.table, *(batch.table for batch in rest)]).combine_chunks()
+            first.rejections += [rejection for batch in rest for rejection in batch.rejections]
+        return first
+
+    def cells(self, place: int) -> Iterator[pa.Array]:
+        return (batch["cell"] for batch in self.batches(cell=place))
+
+
+def expand(sources: Sources) -> list[Path | pd.DataFrame]:
+    """List the sources, with the data files of any folder among them."""
+    found: list[Path | pd.DataFrame] = []
+    for source in [sources] if isinstance(sources, Source) else sources:
+        if isinstance(source, pd.DataFrame):
+            found.append(source)
+        elif (path := Path(source).expanduser()).is_dir():
+            found += data_files(path)
+        elif path.is_file():
+            found.append(path)
+        else:
+            raise InputError(f"There is no file {path}.")
+    if not found:
+        raise InputError("There are no data files to ingest there.")
+    return found
+
+
+def data_files(folder: Path) -> list[Path]:
+    return sorted(file for file in folder.rglob("*") if file.is_file() and _is_data(file.relative_to(folder)))
+
+
+def label(source: Path | pd.DataFrame) -> str:
+    return str(source) if isinstance(source, Path) else "the DataFrame"
+
+
+def tables(source: Path | pd.DataFrame, options: FileOptions, watch: Callable[[IO[bytes]], None]) -> Iterator[Table]:
+    """Yield a source's tables: one, or each member of a zip. `watch` is given each raw file, to follow its progress."""
+    if isinstance(source, pd.DataFrame):
+        yield _from_frame(source)
+        return
+    known = columns.USUAL | {columns.plain(name) for name in options.named_columns()}
+
+    def open_raw() -> IO[bytes]:
+        watch(raw := source.open("rb"))
+        return raw
+
+    with _reading(str(source)), ExitStack() as stack:
+        members: list[tuple[str, Opener]] = [(str(source), open_raw)]
+        if source.suffix.lower() == ".zip":
+            archive = stack.enter_context(zipfile.ZipFile(stack.enter_context(open_raw())))
+            names = [name for name in archive.namelist() if _is_data(PurePath(name))]
+            members = [(f"{source}/{name}", partial(archive.open, name)) for name in names]
+        for file, opener in members:
+            with _reading(file):
+                table = _from_file(file, opener, options.encoding, known)
+            if table:
+                yield table
+
+
+def _is_data(path: PurePath) -> bool:
+    is_hidden = any(part.startswith((".", "__MACOSX")) for part in path.parts)
+    return path.suffix.lower() in DATA_SUFFIXES and not is_hidden and not path.name.lower().startswith("readme")
+
+
+@contextmanager
+def _reading(file: str) -> Iterator[None]:
+    try:
+        yield
+    except (UnicodeError, *UNREADABLE) as error:
+        if isinstance(error, UnicodeError) or "utf8" in str(error).lower():
+            raise InputError(
+                f"{file} is not in the expected text encoding. Pass --encoding, such as cp1252 or utf-16."
+            ) from None
+        if "straddl" in str(error):
+            limit = delimited.MAX_RECORD_BYTES >> 20
+            raise InputError(f"{file} has a record over the limit of {limit} MiB, or a quote left open.") from None
+        raise InputError(f"Cannot read {file}: {' '.join(str(error).split())[:300]}") from None
+
+
+def _from_file(file: str, opener: Opener, encoding: str, known: Collection[str]) -> Table | None:
+    """Tell the format by the first bytes. An empty file has no table."""
+
+    @contextmanager
+    def open_text() -> Iterator[IO[bytes]]:
+        with opener() as raw:
+            stream = DECOMPRESSORS.get(PurePath(file).suffix.lower(), lambda plain: plain)(raw)
+            try:
+                stream = pa.transcoding_input_stream(stream, encoding, "utf-8")
+            except LookupError:
+                raise InputError(f"Unknown encoding {encoding!r}.") from None
+            yield stream
+
+    with opener() as raw:
+        magic = raw.read(4)
+    if magic == b"PAR1":
+        return _from_parquet(file, opener)
+    if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{file} is a workbook or a nested archive. Save it as CSV.")
+    with open_text() as stream:
+        head = stream.read(delimited.HEAD_BYTES)
+    body = head.removeprefix(b"\xef\xbb\xbf")
+    if not body.strip():
+        return None
+    if (start := b"".join(body[:200].split())[:2]) in (b"[{", b'{"', b"[]"):
+        return _from_json(file, open_text, len(head) - len(body), is_array=start != b'{"')
+    layout = delimited.find_header(head, known)
+
+    def read(wanted: dict[str, int]) -> Iterator[Batch]:
+        with open_text() as stream:
+            yield from delimited.batches(file, stream, layout, wanted)
+
+    return Table(file, layout.names, read)
+
+
+def _from_parquet(file: str, opener: Opener) -> Table:
+    import pyarrow.parquet
+
+    with opener() as raw:
+        names = pyarrow.parquet.read_schema(raw).names
+
+    def read(wanted: dict[str, int]) -> Iterator[Batch]:
+        with opener() as raw:
+            done, chosen = 0, sorted({names[place] for place in wanted.values()})
+            for block in pyarrow.parquet.ParquetFile(raw, pre_buffer=False).iter_batches(BATCH_ROWS, columns=chosen):
+                cells = {name: _as_text(block[names[place]]) for name, place in wanted.items()}
+                yield Batch(file, cells, np.arange(len(block)) + done + 1)
+                done += len(block)
+
+    return Table(file, names, read)
+
+
+def _from_frame(frame: pd.DataFrame) -> Table:
+    if frame.columns.nlevels == 2:  # yfinance: a column for each field and ticker
+        level = 0 if "close" in map(columns.plain, map(str, frame.columns.get_level_values(1))) else 1
+        frame = frame.rename_axis(columns=["ticker", None] if level == 0 else [None, "ticker"]).stack(level)
+        frame = frame.dropna(how="all")
+    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
+    series = [(str(name), values) for name, values in frame.items()]
+    for level in levels:
+        name = level.name or ("date" if isinstance(level, pd.DatetimeIndex) else None)
+        if name and columns.plain(str(name)) not in (columns.plain(other) for other, _ in series):
+            series.append((str(name), level.to_series()))
+
+    def read(wanted: dict[str, int]) -> Iterator[Batch]:
+        for start in range(0, len(frame), BATCH_ROWS * 5):
+            rows = np.arange(start, min(start + BATCH_ROWS * 5, len(frame)))
+            cells = {name: _series_as_text(series[place][1].iloc[rows]) for name, place in wanted.items()}
+            yield Batch(label(frame), cells, rows + 1)
+
+    return Table(label(frame), [name for name, _ in series], read)
+
+
+def _from_json(file: str, open_text: Opener, n_skipped: int, *, is_array: bool) -> Table:
+    """The columns are all the keys of all the objects, so that one which appears late is not missed."""
+
+    def items() -> Iterator[Any]:
+        with open_text() as stream:
+            stream.read(n_skipped)
+            if is_array:
+                yield from ijson.items(stream, "item")
+            else:
+                yield from map(_json_line, io.BufferedReader(stream))
+
+    names = list(dict.fromkeys(key for item in items() if isinstance(item, dict) for key in item))
+    if not names and not is_array:
+        raise InputError(f"{file} is neither a JSON array of objects nor one object a line.")
+
+    def read(wanted: dict[str, int]) -> Iterator[Batch]:
+        keys = [names[place] for place in wanted.values()]
+        rows = ([_spell(item.get(key)) for key in keys] if isinstance(item, dict) else None for item in items())
+        done = 0
+        while block := list(islice(rows, BATCH_ROWS)):
+            cells = {name: pa.array([row and row[i] for row in block], pa.string()) for i, name in enumerate(wanted)}
+            batch = Batch(file, cells, np.arange(len(block)) + done + 1)
+            if broken := [done + i for i, row in enumerate(block, 1) if row is None]:
+                batch.note(broken, "not a JSON object")
+            done += len(block)
+            yield batch
+
+    return Table(file, names, read)
+
+
+def _json_line(line: bytes) -> Any:
+    try:
+        return json.loads(line.decode()) if line.strip() else {}
+    except (json.JSONDecodeError, RecursionError):
+        return None
+
+
+def _spell(value: Any) -> str | None:
+    """One Python value as a cell. A list, as of tickers, is joined by commas."""
+    if isinstance(value, list | tuple | set | np.ndarray):
+        return ",".join(_spell(item) or "" for item in value)
+    if isinstance(value, dict):
+        return _spell(value.get("ticker") or value.get("symbol") or value.get("name"))
+    return None if pd.isna(value) else str(value).encode(errors="replace").decode()
+
+
+def _series_as_text(series: pd.Series) -> pa.Array:
+    if series.dtype == object:
+        return pa.array(map(_spell, series), pa.string())
+    values = pa.array(series)
+    return _as_text(values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values)
+
+
+def _as_text(values: pa.Array) -> pa.Array:
+    if pa.types.is_nested(values.type):
+        return pa.array(map(_spell, values.to_pylist()), pa.string())
+    if pa.types.is_float32(values.type):
+        values = values.cast(pa.float64())
+    return pc.cast(values, pa.string())

@@ -1,0 +1,172 @@
+"""Runs and their scores. Every score, ours or an outsider's, enters through `plan` and WITH_PROVENANCE."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from pitstore import checkpoints, digests, loads
+from pitstore.checkpoints import Named
+from pitstore.database import Connection, arrow, insert, records, scalar, workspace
+from pitstore.errors import InputError, LookaheadError
+from pitstore.vantage import Vantage
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# The store fills in each score's cutoff and times itself, and the table's check compares them.
+WITH_PROVENANCE = """
+    select
+        $run_id::integer as run_id, checkpoint_id, article_id, score, _offered.key, ticker, published_at, available_at,
+        utc_day, knows_until as cutoff, $is_lookahead::boolean as is_lookahead
+    from _offered
+    inner join _checkpoints on _checkpoints.name = $checkpoint
+"""
+
+
+@dataclass(frozen=True)
+class Run:
+    """A named series of scores under fixed settings. It enters the store with its first scores."""
+
+    name: str
+    checkpoint: str
+    settings: dict[str, Any]
+    base: "Run | None"
+    is_lookahead: bool
+    asked_name: str  # `name`, less any suffix
+
+
+def plan(
+    vantage: Vantage,
+    name: str | None,
+    checkpoint: Named,
+    settings: dict[str, Any],
+    earliest: datetime,
+    base: Run | None,
+) -> Run:
+    """Name a run whose first article became available at `earliest`, or refuse it. Nothing is written."""
+    chain = checkpoints.lineage(vantage, checkpoint)
+    cutoff = max(ancestor.cutoff for ancestor in chain)
+    if earliest <= cutoff and not vantage.allow_lookahead:
+        raise LookaheadError(
+            f"The checkpoint {chain[-1].name!r} has the cutoff {vantage.show(cutoff)}, so it may have read an article "
+            f"available at {vantage.show(earliest)}. Start after the cutoff, or pass --allow-lookahead to mark the run."
+        )
+    is_marked = earliest <= cutoff or checkpoints.violation(vantage, chain) is not None
+    name = checkpoints.check_name(chain[-1].name if name is None else name)
+    run = Run(name, chain[-1].name, settings, base, is_marked or bool(base and base.is_lookahead), name)
+    with vantage.everything().connect("_runs") as connection:
+        return replace(run, name=find(connection, run)[0])
+
+
+def record(vantage: Vantage, run: Run, scores: "pd.DataFrame", notes: dict[str, Any]) -> int:
+    """Append a batch of scores (article_id, score, key) as one load. Returns how many the run did not have yet."""
+    import numpy as np
+
+    if not np.isfinite(scores["score"].to_numpy(dtype=float)).all():
+        raise InputError("A score has to be a finite number.")
+    offered = scores.reindex(columns=["article_id", "score", "key"]).drop_duplicates("article_id")
+    if offered.empty:
+        return 0
+    source = vantage.pinned()
+    with workspace() as connection:
+        connection.register("_frame", offered)
+        with vantage.database.connect(connection=connection):
+            source.define(connection, "_articles")
+            connection.execute(
+                """
+                create temp table _offered as
+                select _articles.* exclude (text), _frame.score::double as score, _frame.key::varchar::uuid as key
+                from _frame inner join _articles on _articles.article_id = try_cast(_frame.article_id as uuid)
+                """
+            )
+        [(found, earliest)] = connection.execute("select count(*), min(available_at) from _offered").fetchall()
+        if found < len(offered):
+            asof = vantage.show(vantage.asof)
+            raise LookaheadError(f"{len(offered) - found} of these articles do not exist as of {asof}.")
+        checked = plan(vantage, run.asked_name, run.checkpoint, run.settings, earliest, run.base)
+        if checked.is_lookahead > run.is_lookahead or run.is_lookahead > vantage.allow_lookahead:
+            raise LookaheadError(f"Look-ahead scores need a marked run, and a view that allows them; see {run.name!r}.")
+        with vantage.everything().transaction("_runs", connection=connection):
+            return _append(connection, run, source.load or 0, notes)
+
+
+def _append(connection: Connection, run: Run, seen_load: int, notes: dict[str, Any]) -> int:
+    write_id = loads.next_write(connection)
+    name, run_id = find(connection, run)
+    added = scalar(
+        connection,
+        f"""
+        insert into _store.scores by name
+        select
+            $write_id as write_id,
+            $write_id::bigint * {loads.ROWS_PER_WRITE} + row_number() over (order by available_at, article_id) as version,
+            false as is_revision,
+            *
+        from ({WITH_PROVENANCE})
+        where article_id not in (select article_id from _store.scores where run_id = $run_id and _is_loaded(write_id))
+        order by version
+        """,
+        {"write_id": write_id, **provenance(run, run_id or write_id)},
+    )
+    if added:
+        enter(connection, run, write_id, seen_load)
+        loads.append(connection, "scores", f"{added:,} scores for {name}", notes, write_id=write_id)
+    return added
+
+
+def provenance(run: Run, run_id: int) -> dict[str, Any]:
+    """The parameters of WITH_PROVENANCE."""
+    return {"run_id": run_id, "checkpoint": run.checkpoint, "is_lookahead": run.is_lookahead}
+
+
+def find(connection: Connection, run: Run) -> tuple[str, int | None]:
+    """Return the run's name, with a suffix if other settings have taken it, and its id if it exists."""
+    base_name, base_id = find(connection, run.base) if run.base else (None, None)
+    identity = (run.checkpoint, digests.canonical(run.settings), run.is_lookahead)
+    suffix = digests.digest(identity, base_name)
+    for name in (run.asked_name, *(f"{run.asked_name}-{suffix[:length]}" for length in range(6, 64))):
+        rows = records(connection, "from _runs where name = ?", [name])
+        if not rows and name != base_name:
+            return name, None
+        for row in rows:
+            if (row["checkpoint"], row["settings"], row["is_lookahead"], row["base_run_id"]) == (*identity, base_id):
+                return name, row["run_id"]
+    raise InputError(f"The run name {run.asked_name!r} is taken.")
+
+
+def enter(connection: Connection, run: Run, write_id: int, seen_load: int) -> int:
+    """Note that a write added to a run. A new run takes that write's id as its own, which is returned."""
+    base_id = find(connection, run.base)[1] if run.base else None
+    if run.base and base_id is None:
+        raise InputError(f"Record the scores of the base run {run.base.name!r} before those of {run.name!r}.")
+    name, run_id = find(connection, run)
+    insert(
+        connection,
+        "runs",
+        write_id=write_id,
+        run_id=run_id or write_id,
+        name=name,
+        checkpoint_id=checkpoints.identify(connection, run.checkpoint),
+        base_run_id=base_id,
+        settings=digests.canonical(run.settings),
+        seen_load=seen_load,
+        is_lookahead=run.is_lookahead,
+    )
+    return run_id or write_id
+
+
+def scored_articles(vantage: Vantage, run: Run) -> set[str]:
+    query = "select article_id::varchar from _scores semi join (from _runs where name = ?) using (run_id)"
+    with replace(vantage, load=None).connect(query) as connection:
+        return set(arrow(connection, query, [run.name])[0].to_pylist())
+
+
+def known_scores(vantage: Vantage, keys: Sequence[str]) -> dict[str, float]:
+    """Look up scores by key (32 hexadecimal digits), in any run."""
+    import pyarrow as pa
+
+    query = "select _keys.key, min(score) from _scores inner join _keys on _scores.key = _keys.key::uuid group by all"
+    with replace(vantage, load=None).connect(query) as connection:
+        connection.register("_keys", pa.table({"key": pa.array(keys, pa.string())}))
+        return dict(connection.execute(query).fetchall())

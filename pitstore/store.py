@@ -1,0 +1,163 @@
+"""The store: takes in data and manifests, and gives out as-of views. It has no way to read rows otherwise."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
+
+from pitstore import checkpoints, migrate, times, withdrawal
+from pitstore.checkpoints import Checkpoint, Named
+from pitstore.database import Database, records
+from pitstore.errors import InputError, StoreError
+from pitstore.sampling import Labels
+from pitstore.times import When
+from pitstore.vantage import Vantage
+from pitstore.view import View
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from pitstore.audit import Audit
+    from pitstore.ingest.loader import IngestReport
+    from pitstore.ingest.tables import Sources
+
+LOADS = """
+    select own.load, own.kind, own.loaded_at, own.summary, later.load as withdrawn_by, own.detail
+    from _store.loads as own
+    left join _store.loads as later on later.withdraws = own.load
+    order by own.load
+"""
+REJECTIONS = """
+    select load, file, record, reason, value
+    from _store.rejections
+    inner join _store.loads using (write_id)
+    where load = coalesce($load, (select max(load) from _store.loads where kind = 'ingest'))
+    order by file, record
+    limit $limit
+"""
+
+
+def open(path: str | os.PathLike | None = None, *, market: str | None = None) -> "Store":
+    """Open the store at `path`, else $PITSTORE, else ./pitstore.duckdb, creating or upgrading it if need be.
+
+    `market` is the ISO code of a new store's exchange. It defaults to XNYS and never changes.
+    """
+    database = Database(Path(path or os.environ.get("PITSTORE") or "pitstore.duckdb").expanduser().resolve())
+    if database.path.is_dir():
+        raise StoreError(f"{database.path} is a folder. A store is a file, such as {database.path}/pitstore.duckdb.")
+    migrate.prepare(database, market or "XNYS")
+    store = Store(database)
+    if market:
+        from pitstore import calendars
+
+        if calendars.build(market).market != store.market:
+            raise StoreError(f"{store.path} is a store for {store.market}. Use a new store for {market}.")
+    return store
+
+
+class Store:
+    """Get one from `pitstore.open`. It holds no connection, so any number of processes can share the file."""
+
+    def __init__(self, database: Database) -> None:
+        with database.connect() as connection:
+            [row] = records(connection, "select market, timezone from _store.markets limit 1")
+        self.path: Path = database.path
+        self.market: str = row["market"]
+        self._vantage = Vantage(database, ZoneInfo(row["timezone"]), allow_lookahead=True)
+
+    def __repr__(self) -> str:
+        return f"<Store {self.path}, {self.market}>"
+
+    def asof(
+        self,
+        when: When | None = None,
+        *,
+        load: int | None = None,
+        target: str = "close-close",
+        allow_lookahead: bool = False,
+    ) -> View:
+        """Return what was known at `when` (default: now), as the store stood at `load` (default: the newest)."""
+        asof = datetime.now(UTC) if when is None else times.instant(when, self._vantage.zone)
+        vantage = replace(self._vantage, asof=asof, load=load, target=target, allow_lookahead=allow_lookahead)
+        return View(vantage if load is None else vantage.pinned())
+
+    def ingest_fnspid(
+        self,
+        directory: str | os.PathLike | None = None,
+        *,
+        tickers: Labels = None,
+        start: When | None = None,
+        until: When | None = None,
+    ) -> "IngestReport":
+        """Load FNSPID's news and prices from a folder, or download them. `start` and `until` are both included."""
+        from pitstore.ingest import fnspid
+
+        return fnspid.ingest(self._vantage, directory, tickers, start, until)
+
+    def ingest_articles(self, sources: "Sources", **options: Any) -> "IngestReport":
+        """Load articles from files or DataFrames. The options are the fields of `ingest.options.ArticleOptions`."""
+        from pitstore.ingest import ArticleOptions, articles
+
+        return articles.ingest(self._vantage, sources, ArticleOptions(**options))
+
+    def ingest_prices(self, sources: "Sources", **options: Any) -> "IngestReport":
+        """Load the returns of daily prices. The options are the fields of `ingest.options.PriceOptions`."""
+        from pitstore.ingest import PriceOptions, prices
+
+        return prices.ingest(self._vantage, sources, PriceOptions(**options))
+
+    def ingest_returns(self, sources: "Sources", **options: Any) -> "IngestReport":
+        """Load a vendor's daily total returns. The options are the fields of `ingest.options.ReturnOptions`."""
+        from pitstore.ingest import ReturnOptions, returns
+
+        return returns.ingest(self._vantage, sources, ReturnOptions(**options))
+
+    def ingest_scores(self, sources: "Sources", *, checkpoint: Named, run: str, **options: Any) -> "IngestReport":
+        """Load an outside model's scores. The options are the fields of `ingest.options.ScoreOptions`."""
+        from pitstore.ingest import ScoreOptions, scores
+
+        return scores.ingest(self._vantage, sources, checkpoint, run, ScoreOptions(**options))
+
+    def add_checkpoint(
+        self,
+        name: str,
+        *,
+        source: str | os.PathLike | None = None,
+        cutoff: When | None = None,
+        suite: str | None = None,
+    ) -> Checkpoint:
+        """Register a pretrained model. Nothing is downloaded. Without a `source` it can only receive outside scores."""
+        checkpoint = checkpoints.describe(self._vantage, name, str(source) if source else None, cutoff, suite)
+        checkpoints.register(self._vantage, [checkpoint])
+        return checkpoint
+
+    def add_suite(self, suite: str) -> Sequence[Checkpoint]:
+        """Register every vintage of a catalogued suite."""
+        vintages = checkpoints.describe_suite(self._vantage, suite)
+        checkpoints.register(self._vantage, vintages)
+        return vintages
+
+    def loads(self) -> "pd.DataFrame":
+        """The ledger of every write. Like the ingest reports and the audit, it is not as-of."""
+        with self._vantage.database.connect() as connection:
+            return connection.execute(LOADS).df()
+
+    def rejections(self, load: int | None = None, *, limit: int | None = None) -> "pd.DataFrame":
+        """The rows that an ingest (default: the newest) rejected, each with its file, record number and reason."""
+        if limit is not None and limit < 0:
+            raise InputError(f"The limit cannot be {limit}.")
+        with replace(self._vantage, load=load).connect() as connection:
+            return connection.execute(REJECTIONS, {"load": load, "limit": limit}).df()
+
+    def withdraw(self, load: int, reason: str = "") -> str:
+        """Hide a mistaken load from now on. Views pinned to an earlier load still show it."""
+        return withdrawal.withdraw(self._vantage, load, reason)
+
+    def audit(self) -> "Audit":
+        """Re-derive every adapter's texts, and re-check all weights, manifests and scores."""
+        from pitstore import audit
+
+        return audit.run(self._vantage)

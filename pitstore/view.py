@@ -1,0 +1,190 @@
+"""The as-of view: the only way to read a store, and the way by which adapters and scores get into it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from pitstore import adapters, checkpoints, guard, runs, sampling, status, times, weights
+from pitstore.adapters import TrainingSet
+from pitstore.checkpoints import Checkpoint, Named
+from pitstore.errors import InputError, LookaheadError, QueryError
+from pitstore.runs import Run
+from pitstore.sampling import DEFAULT_PER_DAY, Labels, PerDay
+from pitstore.times import When
+from pitstore.vantage import Vantage
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
+
+TARGETS = ("close-close", "open-close", "paper")
+Parameters = Sequence[Any] | Mapping[str, Any] | None
+
+
+class View:
+    """A store as of one instant. Get one from `Store.asof`. It holds no connection, so it is safe to keep."""
+
+    def __init__(self, vantage: Vantage) -> None:
+        if vantage.target not in TARGETS:
+            raise InputError(f"Unknown target {vantage.target!r}. Choose from {', '.join(TARGETS)}.")
+        if vantage.target == "paper" and not vantage.allow_lookahead:
+            raise LookaheadError(
+                "The paper target goes by the stamp as written, so its return can start before the article appeared. "
+                "To compare with published figures, pass --allow-lookahead."
+            )
+        self._vantage = vantage
+
+    def __repr__(self) -> str:
+        load = "" if self.load is None else f", load {self.load}"
+        marked = ", look-ahead allowed" * self.allow_lookahead
+        return f"<View of {self._vantage.database.path.name} as of {self.show(self.asof)}, {self.target}{load}{marked}>"
+
+    @property
+    def asof(self) -> datetime:
+        return self._vantage.asof
+
+    @property
+    def load(self) -> int | None:
+        """The load that this view is pinned to, or None if it follows the newest."""
+        return self._vantage.load
+
+    @property
+    def target(self) -> str:
+        return self._vantage.target
+
+    @property
+    def allow_lookahead(self) -> bool:
+        return self._vantage.allow_lookahead
+
+    def with_target(self, target: str) -> "View":
+        return View(replace(self._vantage, target=target))
+
+    def pinned(self) -> "View":
+        """The same view, fixed at its load: later writes do not show in it."""
+        return View(self._vantage.pinned())
+
+    def unpinned(self) -> "View":
+        """The same view at the newest load, where whatever was just recorded can be seen."""
+        return View(replace(self._vantage, load=None))
+
+    def instant(self, when: When) -> datetime:
+        """Read a time as this store does: a bare date is the end of that day in market time."""
+        return times.instant(when, self._vantage.zone)
+
+    def show(self, moment: datetime) -> str:
+        """Spell an instant in market time."""
+        return self._vantage.show(moment)
+
+    def sql(self, query: str, parameters: Parameters = None, /, **frames: Any) -> "pd.DataFrame":
+        """Run one query over the views. Keyword arguments are DataFrames that it may join by name."""
+        return self._fetch(query, parameters, frames, lambda result: result.df())
+
+    def arrow(self, query: str, parameters: Parameters = None, /, **frames: Any) -> "pa.Table":
+        """Like `sql`, but returns an Arrow table."""
+        return self._fetch(query, parameters, frames, lambda result: result.to_arrow_table())
+
+    def articles(
+        self,
+        after: When | None = None,
+        until: When | None = None,
+        *,
+        per_day: PerDay = None,
+        feeds: Labels = None,
+        tickers: Labels = None,
+    ) -> "pd.DataFrame":
+        """The articles that became available in (after, until], oldest first; with `per_day`, those of the sample."""
+        return sampling.articles(self._vantage, sampling.select(self._vantage, after, until, per_day, feeds, tickers))
+
+    def sample_settings(self, per_day: PerDay, feeds: Labels, tickers: Labels) -> dict[str, Any]:
+        """These arguments of `articles` in a standard form, so that equal samples have equal settings."""
+        selection = sampling.select(self._vantage, None, None, per_day, feeds, tickers)
+        return {"per_day": selection.per_day, "feeds": selection.feeds, "tickers": selection.tickers}
+
+    def batches(self, size: int = 100_000, **selection: Any) -> Iterator["pd.DataFrame"]:
+        """What `articles(**selection)` returns, about `size` rows at a time, all from one load."""
+        return sampling.batches(self._vantage, sampling.select(self._vantage, **selection), size)
+
+    def compare(self, run: str, base_run: str) -> "pd.DataFrame":
+        """The `run_gains` row of any two runs, on the articles that both scored."""
+        names = [row["run"] for row in self._vantage.records("select run from runs order by run")]
+        for name in (run, base_run):
+            if name not in names:
+                known = ", ".join(names[:20]) or "none"
+                raise InputError(f"There is no run named {name!r} as of {self.show(self.asof)}. The runs: {known}.")
+        return View(replace(self._vantage, pair=(run, base_run))).sql("from run_gains")
+
+    def status(self) -> status.Status:
+        return status.gather(self._vantage)
+
+    def checkpoints(self) -> list[Checkpoint]:
+        """The registered checkpoints that are eligible, oldest first."""
+        return checkpoints.visible(self._vantage)
+
+    def lineage(self, checkpoint: Named) -> list[Checkpoint]:
+        """A registered or catalogued checkpoint, after its ancestors. One that is not eligible is refused."""
+        return checkpoints.lineage(self._vantage, checkpoint)
+
+    def weights(self, checkpoint: Named) -> Checkpoint:
+        """The checkpoint with its own files on this machine, verified against its fingerprint."""
+        return weights.secure(self._vantage, self.lineage(checkpoint)[-1])
+
+    def training_set(
+        self,
+        after: When | None,
+        until: When | None = None,
+        *,
+        per_day: PerDay = DEFAULT_PER_DAY,
+        feeds: Labels = None,
+        tickers: Labels = None,
+    ) -> TrainingSet:
+        """The sample's distinct texts. An `until` beyond the as-of time is look-ahead."""
+        return adapters.training_set(self._vantage, after, until, per_day=per_day, feeds=feeds, tickers=tickers)
+
+    def find_adapter(
+        self, name: str | None, parent: Named, texts: TrainingSet, settings: dict[str, Any]
+    ) -> Checkpoint | None:
+        """An adapter, of any name, that was fitted just so. Whatever `record_adapter` would refuse, this does first."""
+        return adapters.find(self._vantage, name, parent, texts, settings)
+
+    def record_adapter(
+        self,
+        name: str | None,
+        parent: Named,
+        texts: TrainingSet,
+        settings: dict[str, Any],
+        directory: Path,
+        notes: dict[str, Any] | None = None,
+    ) -> Checkpoint:
+        """Store the peft directory fitted on `texts`, stamped with this view's as-of time as its cutoff."""
+        return adapters.record(self._vantage, name, parent, texts, settings, Path(directory), notes or {})
+
+    def plan_run(
+        self, name: str | None, checkpoint: Named, settings: dict[str, Any], earliest: When, base: Run | None = None
+    ) -> Run:
+        """Name the run for articles available from `earliest` on, or refuse it. Nothing is written."""
+        return runs.plan(self._vantage, name, checkpoint, settings, self.instant(earliest), base)
+
+    def scored_articles(self, run: Run) -> set[str]:
+        return runs.scored_articles(self._vantage, run)
+
+    def known_scores(self, keys: Sequence[str]) -> dict[str, float]:
+        """The scores already computed under these keys, in any run."""
+        return runs.known_scores(self._vantage, keys)
+
+    def record_scores(self, run: Run, scores: "pd.DataFrame", notes: dict[str, Any] | None = None) -> int:
+        """Append scores (article_id, score, and optionally key). One ineligible row refuses them all."""
+        return runs.record(self._vantage, run, scores, notes or {})
+
+    def _fetch(self, query: str, parameters: Parameters, frames: dict[str, Any], collect: Any) -> Any:
+        try:
+            with self._vantage.connect(*guard.views_in(query)) as connection:
+                guard.check(connection, query, frames)
+                guard.register(connection, frames)
+                guard.lock_down(connection)
+                return collect(connection.sql(query, params=parameters))
+        except duckdb.Error as error:
+            raise QueryError(str(error)) from None

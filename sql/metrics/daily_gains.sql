@@ -1,0 +1,27 @@
+-- One row per adapted run and day that counts for both it and its base, on the articles that both scored.
+create or replace secure view daily_gains as
+with shared as materialized (
+    select _pairs.run, own.trading_date, own.score, base.score as base_score, own.forward_return
+    from _pairs
+    inner join _outcomes as own on own.run = _pairs.run
+    inner join _outcomes as base on base.run = _pairs.base_run and base.article_id = own.article_id
+),
+
+unadapted as (
+    select run, trading_date, base_score as score, forward_return from shared
+)
+
+select
+    run,
+    _pairs.base_run,
+    trading_date,
+    own_ic.ic,
+    base_ic.ic as base_ic,
+    own_book.portfolio_return,
+    base_book.portfolio_return as base_portfolio_return,
+    own_ic.n_articles
+from _portfolio(shared) as own_book
+inner join _portfolio(unadapted) as base_book using (run, trading_date)
+left join _ic(shared) as own_ic using (run, trading_date)
+left join _ic(unadapted) as base_ic using (run, trading_date)
+inner join _pairs using (run)

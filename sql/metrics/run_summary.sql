@@ -1,0 +1,34 @@
+-- One row per run. The measures are null while no day counts.
+create or replace secure view run_summary as
+with outcomes as materialized (
+    select run, trading_date, score, forward_return, is_return_missing from _outcomes
+),
+
+days as (
+    select run, trading_date, ic, portfolio_return
+    from _portfolio(outcomes)
+    left join _ic(outcomes) using (run, trading_date)
+),
+
+coverage as (
+    select run, count(*) as n_articles, count(*) filter (is_return_missing) as n_without_return
+    from outcomes
+    group by run
+)
+
+select
+    _runs.name as run,
+    _target() as target,
+    measures.first_date,
+    measures.last_date,
+    coalesce(measures.days, 0) as days,
+    measures.ic,
+    measures.ic_se,
+    measures.annual_return,
+    measures.sharpe,
+    coalesce(coverage.n_articles, 0) as n_articles,
+    coalesce(coverage.n_without_return, 0) as n_without_return,
+    _runs.is_lookahead or _target() = 'paper' as is_lookahead
+from _runs
+left join _measures(days) as measures on measures.run = _runs.name
+left join coverage on coverage.run = _runs.name

@@ -1,0 +1,13 @@
+-- One row per run whose checkpoint is visible, with the load that its first scores saw.
+create or replace view _runs as
+with stored as (
+    select run_id, name, checkpoint_id, base_run_id, settings, is_lookahead, min(seen_load) as seen_load
+    from _store.runs
+    where _is_loaded(write_id)
+    group by run_id, name, checkpoint_id, base_run_id, settings, is_lookahead
+)
+
+select stored.*, _checkpoints.name as checkpoint
+from stored
+left join _checkpoints using (checkpoint_id)
+where (_checkpoints.is_visible or stored.checkpoint_id is null) and (_allows_lookahead() or not stored.is_lookahead)
