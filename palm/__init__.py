@@ -1,0 +1,21 @@
+"""Brings a point-in-time checkpoint up to a decision date with a small adapter, and measures its signal."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from palm.models.settings import ModelError
+
+if TYPE_CHECKING:
+    from palm.comparing import compare
+    from palm.fitting import fit
+    from palm.scoring import score
+
+__all__ = ["ModelError", "compare", "fit", "score"]
+_HOMES = {"compare": "comparing", "fit": "fitting", "score": "scoring"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `--help` is quick and `palm.models` needs no store."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'palm' has no attribute {name!r}")
+    return getattr(import_module(f"palm.{_HOMES[name]}"), name)
