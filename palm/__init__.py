@@ -8,10 +8,20 @@ from palm.models.settings import ModelError
 if TYPE_CHECKING:
     from palm.comparing import compare
     from palm.fitting import fit
+    from palm.machine import Machine
+    from palm.ranking import signals
     from palm.scoring import score
+    from palm.walking import walk
 
-__all__ = ["ModelError", "compare", "fit", "score"]
-_HOMES = {"compare": "comparing", "fit": "fitting", "score": "scoring"}
+__all__ = ["Machine", "ModelError", "compare", "fit", "score", "signals", "walk"]
+_HOMES = {
+    "compare": "comparing",
+    "fit": "fitting",
+    "score": "scoring",
+    "Machine": "machine",
+    "signals": "ranking",
+    "walk": "walking",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -30,7 +30,7 @@ def synthetic_corpus(seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
     for (day, place), tone in np.ndenumerate(tones):
         company = COMPANIES[place]
         ticker, move = company[:4].upper(), 0.006 * tones[day - 1, place] + rng.normal(0, 0.01)
-        title = f"{company} {rng.choice(EVENTS[tone]).format(rng.choice(PRODUCTS))}"
+        title = f"{company} {rng.choice(EVENTS[int(tone)]).format(rng.choice(PRODUCTS))}"
         articles.append({"ticker": ticker, "title": title, "published_at": days[day] + pd.Timedelta(hours=10)})
         returns.append({"ticker": ticker, "date": days[day], "close_close": move, "open_close": 0.8 * move})
     return pd.DataFrame(articles), pd.DataFrame(returns)

@@ -2,7 +2,7 @@
 
 import logging
 import tempfile
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -37,8 +37,6 @@ def fit(
     `settings` are the fields of `FitSettings`, such as steps, rank, rate and seed. The held-out loss is in the
     result's `training["notes"]`. An adapter that has been fitted before is not fitted again.
     """
-    if unknown := settings.keys() - {setting.name for setting in fields(FitSettings)}:
-        raise InputError(f"palm.fit has no setting {min(unknown)!r}.")
     recipe, machine = FitSettings(**settings), machine or Machine()
     sample: dict[str, Any] = {"per_day": per_day, "feeds": feeds, "tickers": tickers}
     parent = view.lineage(newest_base(view, after, **sample) if base is None else base)[-1]

@@ -30,19 +30,19 @@ class ScoreResult:
     gains: pd.DataFrame
 
     @classmethod
-    def gather(cls, view: View, runs: list[Run], sizes: list[JobSize], *, dry_run: bool) -> "ScoreResult":
-        *base, own = (run.name for run in runs)
+    def gather(cls, view: View, run: Run, sizes: list[JobSize], *, dry_run: bool = False) -> "ScoreResult":
+        base_run = run.base.name if run.base else None
         summary = gains = pd.DataFrame()
         if not dry_run:
             views = [view.with_target(target) for target in dict.fromkeys([*SAFE_TARGETS, view.target])]
             summary, gains = (
                 pd.concat([each.sql(query, names) for each in views], ignore_index=True)
                 for query, names in (
-                    ("from run_summary where run in ($1, $2) order by run != $1", [own, runs[0].name]),
-                    ("from run_gains where run = $1", [own]),
+                    ("from run_summary where run in ($1, $2) order by run != $1", [run.name, base_run or run.name]),
+                    ("from run_gains where run = $1", [run.name]),
                 )
             )
-        return cls(own, next(iter(base), None), sizes, summary, gains)
+        return cls(run.name, base_run, sizes, summary, gains)
 
     def __repr__(self) -> str:
         if self.summary.empty:

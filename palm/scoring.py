@@ -12,7 +12,7 @@ import pandas as pd
 
 from palm.machine import Machine, fetched
 from palm.models.prompts import Prompt, make_prompt
-from palm.models.settings import READOUTS, WORDINGS
+from palm.models.settings import READOUTS, WORDINGS, check_choice
 from palm.results import JobSize, ScoreResult
 from pitstore import Checkpoint, InputError, Run, View
 from pitstore.progress import progress
@@ -54,50 +54,63 @@ def score(
     tickers: Labels = None,
     readout: str = "exact",
     wording: str = "paper",
+    anonymize: bool = False,
     machine: Machine | None = None,
     dry_run: bool = False,
 ) -> ScoreResult:
-    """Score the view's articles after the checkpoint's cutoff (or `after`); for an adapter, with its base as well."""
-    for option, value, choices in (("readout", readout, READOUTS), ("wording", wording, WORDINGS)):
-        if value not in choices:
-            raise InputError(f"Unknown {option} {value!r}. Choose from {', '.join(choices)}.")
-    machine, source = machine or Machine(), view.pinned()
+    """Score the view's articles after the checkpoint's cutoff (or `after`); for an adapter, with its base as well.
+
+    `anonymize` adds a run with the ticker and the company's name hidden, and sets it against the plain one.
+    """
+    machine, source, reading = machine or Machine(), view.pinned(), reading_settings(readout, wording)
     chain = view.lineage(checkpoint)
     after = chain[-1].cutoff if after is None else after
     sample = view.sample_settings(per_day, feeds, tickers)
     articles = source.articles(after, until, **sample)
     if articles.empty:
-        end = view.asof if until is None else min(view.asof, view.instant(until))
-        raise InputError(
-            f"There are no articles to score after {view.show(view.instant(after))} and up to {view.show(end)}. "
-            "`pitstore status` shows what the store covers."
-        )
-    view.plan_run(run, chain[-1], {}, articles["available_at"].min())  # refuse before any download
+        raise nothing_to_score(view, after, until)
+    earliest = articles["available_at"].min()
+    view.plan_run(run, chain[-1], {}, earliest)  # refuse before any download
     chain = chain if dry_run else fetched(view, chain[-1])
-    settings = {"readout": readout, "wording": wording, **machine.arithmetic(chain[0]), **sample}
-    jobs = plan(view, chain, run, articles, settings)
-    sizes = [job.size() for job in jobs]
+    settings = reading | machine.arithmetic(chain[0]) | sample
+    base = view.plan_run(None, chain[0], settings, earliest) if len(chain) > 1 else None
+    own = view.plan_run(run, chain[-1], settings, earliest, base)
+    jobs = [plan(view, base, chain[0], articles)] if base else []
+    jobs.append(plan(view, own, chain[-1], articles))
+    if anonymize:
+        from palm.masking import mask
+
+        hidden = view.plan_run(f"{own.name}-anonymized", chain[-1], settings | {"anonymized": True}, earliest, own)
+        jobs.append(plan(view, hidden, chain[-1], mask(source, articles)))
     if not dry_run:
         for job in jobs:
-            save(source, job, _compute(view, machine, job), machine.notes(chain[0]))
-    return ScoreResult.gather(view.unpinned(), [job.run for job in jobs], sizes, dry_run=dry_run)
+            complete(source, job, machine)
+    return ScoreResult.gather(view.unpinned(), jobs[-1].run, [job.size() for job in jobs], dry_run=dry_run)
 
 
-def plan(
-    view: View, chain: list[Checkpoint], name: str | None, articles: pd.DataFrame, settings: dict[str, Any]
-) -> list[Job]:
-    """The jobs of a lineage's last checkpoint: first its pretrained base's, if it is an adapter."""
-    earliest, jobs = articles["available_at"].min(), list[Job]()
-    for links in (chain[:1], chain)[len(chain) == 1 :]:
-        base = jobs[0].run if jobs else None
-        run = view.plan_run(name if links is chain else None, links[-1], settings, earliest, base)
-        jobs.append(_missing(view, Job(run, links[-1], len(articles)), links, articles))
-    return jobs
+def reading_settings(readout: str, wording: str) -> dict[str, Any]:
+    check_choice("readout", readout, READOUTS)
+    check_choice("wording", wording, WORDINGS)
+    return {"readout": readout, "wording": wording}
 
 
-def _missing(view: View, job: Job, chain: list[Checkpoint], articles: pd.DataFrame) -> Job:
-    settings = job.run.settings
-    method = [[link.fingerprint for link in chain], WORDINGS[settings["wording"]]]
+def nothing_to_score(view: View, after: When, until: When | None) -> InputError:
+    end = view.asof if until is None else min(view.asof, view.instant(until))
+    return InputError(
+        f"There are no articles to score after {view.show(view.instant(after))} and up to {view.show(end)}. "
+        "`pitstore status` shows what the store covers."
+    )
+
+
+def complete(view: View, job: Job, machine: Machine) -> None:
+    if job.articles:
+        save(view, job, _compute(view, machine, job), machine.notes(view.lineage(job.checkpoint)[0]))
+
+
+def plan(view: View, run: Run, checkpoint: Checkpoint, articles: pd.DataFrame) -> Job:
+    """Find which of these articles the run lacks, and which of their prompts no run has scored."""
+    job, chain, settings = Job(run, checkpoint, len(articles)), view.lineage(checkpoint), run.settings
+    method: list[Any] = [[link.fingerprint for link in chain], WORDINGS[settings["wording"]]]
     method += [settings.get(name) for name in ("readout", "precision", "norm_eps")]
     prefix = hashlib.sha256(json.dumps(method).encode()).digest()
     missing = articles[~articles["article_id"].isin(view.scored_articles(job.run))]
@@ -141,7 +154,7 @@ def save(view: View, job: Job, computed: Iterable[tuple[str, float]], notes: dic
     def flush() -> None:
         batch = pd.DataFrame(rows, columns=["article_id", "score", "key"])
         rows.clear()
-        view.record_scores(job.run, batch, notes)
+        view.record_scores(job.run, job.checkpoint, batch, notes)
 
     try:
         for scores in (job.known.items(), computed):

@@ -33,6 +33,7 @@ SCORES = """
     group by _runs.name, _runs.is_lookahead
     order by run
 """
+COLUMNS = ("name", "cutoff", "probe", "fingerprint", "weights", "texts")
 SCORE_BREACHES = {
     "n_ineligible": "of articles that the checkpoint could have read",
     "n_other_cutoff": "recorded under a cutoff that is no longer the checkpoint's",
@@ -72,10 +73,10 @@ class Audit:
         ]
         if self.checkpoints:
             cells = [
-                [row["name"], row["cutoff"], (row["fingerprint"] or "")[:12], row["weights"], row["texts"] or ""]
+                [(row[name] or "")[: 12 if name == "fingerprint" else None] for name in COLUMNS]
                 for row in self.checkpoints
             ]
-            sections.append(grid(["checkpoint", "cutoff", "fingerprint", "weights", "texts"], cells))
+            sections.append(grid(COLUMNS, cells))
         if self.runs:
             cells = [[row["run"], f"{row['scores']:,}", row["verdict"]] for row in self.runs]
             sections.append(grid(["run", "scores", "eligibility"], cells))
@@ -92,18 +93,23 @@ class Audit:
 def run(vantage: Vantage) -> Audit:
     vantage = vantage.pinned()
     audit = Audit(vantage.database.path.name, vantage.load or 0)
-    rows = vantage.records("from _checkpoints order by checkpoint_id")
+    rows = vantage.records("from _checkpoints left join _verdicts using (checkpoint_id) order by checkpoint_id")
     known = {row["name"]: Checkpoint.from_row(row) for row in rows}
     for row in rows:
         checkpoint = known[row["name"]]
         audit.breaches += _manifest_breaches(vantage, checkpoint, row["seal"], known)
         audit.remarks += _cutoff_doubts(vantage, checkpoint, known)
+        if row["verdict"] == "contradicts":
+            audit.breaches.append(
+                f"`palm probe` contradicts the cutoff of {checkpoint.name} (p = {row['p_value']:.2g})."
+            )
         audit.marked += [f"the adapter {checkpoint.name}"] * checkpoint.is_lookahead
         audit.checkpoints.append(
             {
                 "name": checkpoint.name,
                 "parent": checkpoint.parent,
                 "cutoff": vantage.show(checkpoint.cutoff),
+                "probe": row["verdict"],
                 "source": checkpoint.source,
                 "revision": checkpoint.revision,
                 "fingerprint": checkpoint.fingerprint,
@@ -126,7 +132,7 @@ def _manifest_breaches(
     vantage: Vantage, checkpoint: Checkpoint, seal: str, known: dict[str, Checkpoint]
 ) -> Iterator[str]:
     if checkpoint.seal() != seal:
-        yield f"The manifest of {checkpoint.name} has been edited; its cutoff now reads {vantage.show(checkpoint.cutoff)}."
+        yield f"The manifest of {checkpoint.name} was edited; its cutoff now reads {vantage.show(checkpoint.cutoff)}."
     if checkpoint.parent and checkpoint.training:
         parent = known[checkpoint.parent]
         if parent.fingerprint != checkpoint.training["parent_fingerprint"]:

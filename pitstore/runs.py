@@ -1,4 +1,4 @@
-"""Runs and their scores. Every score, ours or an outsider's, enters through `plan` and WITH_PROVENANCE."""
+"""Runs and their scores. Every score, ours or an outsider's, enters through `_is_lookahead` and WITH_PROVENANCE."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -29,7 +29,7 @@ class Run:
     """A named series of scores under fixed settings. It enters the store with its first scores."""
 
     name: str
-    checkpoint: str
+    checkpoint: str | None  # None for a walk, whose scores each name their own
     settings: dict[str, Any]
     base: "Run | None"
     is_lookahead: bool
@@ -45,6 +45,25 @@ def plan(
     base: Run | None,
 ) -> Run:
     """Name a run whose first article became available at `earliest`, or refuse it. Nothing is written."""
+    own = checkpoints.lineage(vantage, checkpoint)[-1].name
+    is_marked = _is_lookahead(vantage, own, earliest) or bool(base and base.is_lookahead)
+    return _named(vantage, own if name is None else name, own, settings, base, is_marked)
+
+
+def plan_walk(vantage: Vantage, name: str, settings: dict[str, Any], base: Run | None) -> Run:
+    return _named(vantage, name, None, settings, base, False)
+
+
+def _named(
+    vantage: Vantage, name: str, checkpoint: str | None, settings: dict[str, Any], base: Run | None, is_marked: bool
+) -> Run:
+    run = Run(checkpoints.check_name(name), checkpoint, settings, base, is_marked, name)
+    with vantage.everything().connect("_runs") as connection:
+        return replace(run, name=find(connection, run)[0])
+
+
+def _is_lookahead(vantage: Vantage, checkpoint: str, earliest: datetime) -> bool:
+    """Whether scoring articles from `earliest` on is look-ahead. If it is, the view has to allow it."""
     chain = checkpoints.lineage(vantage, checkpoint)
     cutoff = max(ancestor.cutoff for ancestor in chain)
     if earliest <= cutoff and not vantage.allow_lookahead:
@@ -52,17 +71,17 @@ def plan(
             f"The checkpoint {chain[-1].name!r} has the cutoff {vantage.show(cutoff)}, so it may have read an article "
             f"available at {vantage.show(earliest)}. Start after the cutoff, or pass --allow-lookahead to mark the run."
         )
-    is_marked = earliest <= cutoff or checkpoints.violation(vantage, chain) is not None
-    name = checkpoints.check_name(chain[-1].name if name is None else name)
-    run = Run(name, chain[-1].name, settings, base, is_marked or bool(base and base.is_lookahead), name)
-    with vantage.everything().connect("_runs") as connection:
-        return replace(run, name=find(connection, run)[0])
+    return earliest <= cutoff or checkpoints.violation(vantage, chain) is not None
 
 
-def record(vantage: Vantage, run: Run, scores: "pd.DataFrame", notes: dict[str, Any]) -> int:
+def record(vantage: Vantage, run: Run, checkpoint: Named, scores: "pd.DataFrame", notes: dict[str, Any]) -> int:
     """Append a batch of scores (article_id, score, key) as one load. Returns how many the run did not have yet."""
     import numpy as np
 
+    chain = checkpoints.lineage(vantage, checkpoint)
+    model = chain[-1].name
+    if run.checkpoint not in (None, model):
+        raise InputError(f"The run {run.name!r} holds the scores of {run.checkpoint!r}, not of {model!r}.")
     if not np.isfinite(scores["score"].to_numpy(dtype=float)).all():
         raise InputError("A score has to be a finite number.")
     offered = scores.reindex(columns=["article_id", "score", "key"]).drop_duplicates("article_id")
@@ -84,14 +103,14 @@ def record(vantage: Vantage, run: Run, scores: "pd.DataFrame", notes: dict[str, 
         if found < len(offered):
             asof = vantage.show(vantage.asof)
             raise LookaheadError(f"{len(offered) - found} of these articles do not exist as of {asof}.")
-        checked = plan(vantage, run.asked_name, run.checkpoint, run.settings, earliest, run.base)
-        if checked.is_lookahead > run.is_lookahead or run.is_lookahead > vantage.allow_lookahead:
+        if _is_lookahead(vantage, model, earliest) > run.is_lookahead or run.is_lookahead > vantage.allow_lookahead:
             raise LookaheadError(f"Look-ahead scores need a marked run, and a view that allows them; see {run.name!r}.")
+        checkpoints.register(vantage, chain[:1])
         with vantage.everything().transaction("_runs", connection=connection):
-            return _append(connection, run, source.load or 0, notes)
+            return _append(connection, run, model, source.load or 0, notes)
 
 
-def _append(connection: Connection, run: Run, seen_load: int, notes: dict[str, Any]) -> int:
+def _append(connection: Connection, run: Run, checkpoint: str, seen_load: int, notes: dict[str, Any]) -> int:
     write_id = loads.next_write(connection)
     name, run_id = find(connection, run)
     added = scalar(
@@ -100,24 +119,24 @@ def _append(connection: Connection, run: Run, seen_load: int, notes: dict[str, A
         insert into _store.scores by name
         select
             $write_id as write_id,
-            $write_id::bigint * {loads.ROWS_PER_WRITE} + row_number() over (order by available_at, article_id) as version,
+            $write_id::bigint * {loads.ROWS_PER_WRITE} + row_number() over (order by available_at) as version,
             false as is_revision,
             *
         from ({WITH_PROVENANCE})
         where article_id not in (select article_id from _store.scores where run_id = $run_id and _is_loaded(write_id))
         order by version
         """,
-        {"write_id": write_id, **provenance(run, run_id or write_id)},
+        {
+            "write_id": write_id,
+            "run_id": run_id or write_id,
+            "checkpoint": checkpoint,
+            "is_lookahead": run.is_lookahead,
+        },
     )
     if added:
         enter(connection, run, write_id, seen_load)
         loads.append(connection, "scores", f"{added:,} scores for {name}", notes, write_id=write_id)
     return added
-
-
-def provenance(run: Run, run_id: int) -> dict[str, Any]:
-    """The parameters of WITH_PROVENANCE."""
-    return {"run_id": run_id, "checkpoint": run.checkpoint, "is_lookahead": run.is_lookahead}
 
 
 def find(connection: Connection, run: Run) -> tuple[str, int | None]:
@@ -147,7 +166,7 @@ def enter(connection: Connection, run: Run, write_id: int, seen_load: int) -> in
         write_id=write_id,
         run_id=run_id or write_id,
         name=name,
-        checkpoint_id=checkpoints.identify(connection, run.checkpoint),
+        checkpoint_id=run.checkpoint and checkpoints.identify(connection, run.checkpoint),
         base_run_id=base_id,
         settings=digests.canonical(run.settings),
         seen_load=seen_load,

@@ -20,7 +20,7 @@ PerDay = int | str | None
 DEFAULT_PER_DAY = 100
 
 # The sample is drawn from whole trading dates and only then cut to the window, so that it does not depend on where a
-# model's cutoff falls. An article's id is a hash, so the lowest ids are a fair draw and a larger sample holds a smaller.
+# model's cutoff falls. An article's id is a hash, so the lowest ids are a fair draw, and samples nest.
 # The text is joined last: ranking narrow columns is several times faster.
 FILTERED = """
     select * from _articles

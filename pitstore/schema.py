@@ -4,22 +4,24 @@ Rows are appended and never updated. Each carries the `write_id` that brought it
 row in `loads`. There are no keys or indexes: in DuckDB they slow bulk inserts and block later migrations.
 """
 
+from typing import Any
+
 import sqlalchemy as sa
 
 metadata = sa.MetaData()
 Instant = sa.DateTime(timezone=True)
 
 
-def _table(name: str, *constraints: sa.CheckConstraint, optional: str = "", **types: sa.types.TypeEngine) -> sa.Table:
+def _table(name: str, /, *constraints: sa.CheckConstraint, optional: str = "", **types: Any) -> sa.Table:
     columns = (sa.Column(column, kind, nullable=column in optional.split()) for column, kind in types.items())
     return sa.Table(name, metadata, sa.Column("write_id", sa.Integer, nullable=False), *columns, *constraints)
 
 
 text, integer, boolean, day = sa.String(), sa.Integer(), sa.Boolean(), sa.Date()
-double, uuid = sa.Double(), sa.UUID()
+double, uuid = sa.Double[float](), sa.UUID()
 
 # `version` is write_id * 2^32 + the row's place in its write. `is_revision` marks a row whose key was already there.
-VERSIONED = {"version": sa.BigInteger(), "is_revision": boolean}
+VERSIONED: dict[str, Any] = {"version": sa.BigInteger(), "is_revision": boolean}
 
 # A write gets its number when it becomes visible, so that finishing late never changes an earlier pin.
 loads = _table(
@@ -86,6 +88,19 @@ checkpoints = _table(
 )
 # Written at a checkpoint's first use. An adapter's `path` is relative to the folder beside the store.
 weights = _table("weights", optional="revision", checkpoint_id=integer, revision=text, fingerprint=text, path=text)
+
+# A test of a declared cutoff. It rests on text up to `available_at`, so it is as-of like that text. `evidence` is JSON.
+verdicts = _table(
+    "verdicts",
+    optional="p_value",
+    checkpoint_id=integer,
+    verdict=text,
+    p_value=double,
+    evidence=text,
+    available_at=Instant,
+)
+# What a study consists of, as JSON. The newest record under a name counts.
+studies = _table("studies", name=text, record=text)
 
 # One row for each write that adds to a run, with the load that it saw. `settings` is JSON.
 # A run with no checkpoint is a walk, in which each score names its own.

@@ -5,10 +5,11 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
 
 import duckdb
 
-from pitstore import adapters, checkpoints, guard, runs, sampling, status, times, weights
+from pitstore import adapters, checkpoints, findings, guard, runs, sampling, status, times, weights
 from pitstore.adapters import TrainingSet
 from pitstore.checkpoints import Checkpoint, Named
 from pitstore.errors import InputError, LookaheadError, QueryError
@@ -48,6 +49,11 @@ class View:
         return self._vantage.asof
 
     @property
+    def zone(self) -> ZoneInfo:
+        """The market's time zone."""
+        return self._vantage.zone
+
+    @property
     def load(self) -> int | None:
         """The load that this view is pinned to, or None if it follows the newest."""
         return self._vantage.load
@@ -62,6 +68,12 @@ class View:
 
     def with_target(self, target: str) -> "View":
         return View(replace(self._vantage, target=target))
+
+    def earlier(self, when: When) -> "View":
+        """The same view as of an earlier time. A view never leads to a later one."""
+        if (asof := self.instant(when)) > self.asof:
+            raise LookaheadError(f"A view as of {self.show(self.asof)} cannot see {self.show(asof)}.")
+        return View(replace(self._vantage, asof=asof))
 
     def pinned(self) -> "View":
         """The same view, fixed at its load: later writes do not show in it."""
@@ -168,6 +180,10 @@ class View:
         """Name the run for articles available from `earliest` on, or refuse it. Nothing is written."""
         return runs.plan(self._vantage, name, checkpoint, settings, self.instant(earliest), base)
 
+    def plan_walk(self, name: str, settings: dict[str, Any], base: Run | None = None) -> Run:
+        """Name a run whose scores come from a series of checkpoints. Nothing is written."""
+        return runs.plan_walk(self._vantage, name, settings, base)
+
     def scored_articles(self, run: Run) -> set[str]:
         return runs.scored_articles(self._vantage, run)
 
@@ -175,9 +191,23 @@ class View:
         """The scores already computed under these keys, in any run."""
         return runs.known_scores(self._vantage, keys)
 
-    def record_scores(self, run: Run, scores: "pd.DataFrame", notes: dict[str, Any] | None = None) -> int:
+    def record_scores(
+        self, run: Run, checkpoint: Named, scores: "pd.DataFrame", notes: dict[str, Any] | None = None
+    ) -> int:
         """Append scores (article_id, score, and optionally key). One ineligible row refuses them all."""
-        return runs.record(self._vantage, run, scores, notes or {})
+        return runs.record(self._vantage, run, checkpoint, scores, notes or {})
+
+    def record_verdict(self, checkpoint: Named, verdict: str, p_value: float | None, evidence: dict[str, Any]) -> None:
+        """Record a test of a checkpoint's cutoff against this view's text. It shows in the `verdicts` view."""
+        findings.record_verdict(self._vantage, checkpoint, verdict, p_value, evidence)
+
+    def record_study(self, name: str, record: dict[str, Any]) -> None:
+        """Record what a study consists of, unless that is what is recorded already."""
+        findings.record_study(self._vantage, name, record)
+
+    def studies(self) -> dict[str, dict[str, Any]]:
+        """The newest record of each study, oldest first."""
+        return findings.studies(self._vantage)
 
     def _fetch(self, query: str, parameters: Parameters, frames: dict[str, Any], collect: Any) -> Any:
         try:

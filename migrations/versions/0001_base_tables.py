@@ -36,6 +36,8 @@ TABLES = {
     "checkpoints": """checkpoint_id int, name text, suite text?, source text?, parent_id int?, cutoff instant,
         is_lookahead bool, key text?, training text?, seal text""",
     "weights": "checkpoint_id int, revision text?, fingerprint text, path text",
+    "verdicts": "checkpoint_id int, verdict text, p_value double?, evidence text, available_at instant",
+    "studies": "name text, record text",
     "runs": """run_id int, name text, checkpoint_id int?, base_run_id int?, settings text, seen_load int,
         is_lookahead bool""",
     "scores": """version bigint, is_revision bool, run_id int, checkpoint_id int, article_id uuid, score double,

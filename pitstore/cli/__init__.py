@@ -187,7 +187,8 @@ def list_checkpoints(form: str | None, output: str | None, **options: Any) -> No
     """
     view = open_view(options)
     table = view.arrow(
-        "select name, suite, parent, cutoff, staleness_years, source, is_lookahead from checkpoints order by cutoff, name"
+        "select name, suite, parent, cutoff, staleness_years, source, verdict, is_lookahead "
+        "from checkpoints order by cutoff, name"
     )
     if form in (None, "table") and not output:
         import pyarrow as pa

@@ -33,7 +33,9 @@ def read(loader: Loader, options: ArticleOptions, wanted: Filter, table: Table) 
     if "," in feed:
         raise InputError(f"A feed's label cannot hold a comma, as {feed!r} does.")
     zone, market = stamps.find_zone(options.timezone), loader.vantage.zone
-    dates = {name: cells.date_reader(table, places[name], options) for name in ("stamp", "known") if name in places}
+    dates: dict[str, DateReader] = {
+        name: cells.date_reader(table, places[name], options) for name in ("stamp", "known") if name in places
+    }
     sessions = loader.calendar.sessions
     first, last = (sessions[name][end].as_py() for name, end in (("close_at", 1), ("open_at", -2)))
     for batch in table.batches(**places):
@@ -110,8 +112,8 @@ def _stamps(batch: Batch, name: str, dates: DateReader, zone: tzinfo | None) -> 
     stamp = stamps.read(batch[name], dates, zone)
     if (zoneless := np.flatnonzero(~np.isnat(stamp.written) & np.isnat(stamp.published))).size:
         raise InputError(
-            f"{batch.file}, record {batch['record'][zoneless[0]]}: the time '{batch[name][zoneless[0]]}' does not settle "
-            "its time zone, and a wrong guess could date an article before it existed. "
+            f"{batch.file}, record {batch['record'][zoneless[0]]}: the time '{batch[name][zoneless[0]]}' "
+            "does not settle its time zone, and a wrong guess could date an article before it existed. "
             "Pass --timezone, such as UTC or America/New_York."
         )
     return stamp

@@ -49,7 +49,7 @@ class DateReader:
 
     def __call__(self, text: str) -> date | None:
         found = readings(text)
-        if len(found) == len(ORDERS) and len(set(found.values())) == 1 or not found:
+        if not found or (len(found) == len(ORDERS) and len(set(found.values())) == 1):
             return next(iter(found.values()), None)
         self._orders = self._orders or self._possible_orders()
         days = {order: found[order] for order in ORDERS if order in self._orders and order in found}

@@ -43,7 +43,8 @@ class NumberReader:
         for cells in map(_undecorated, self._every_cell()):
             point, comma = (pc.match_substring_regex(cells, FORMS[mark]) for mark in ".,")
             for mark, mask in ((".", pc.and_not(point, comma)), (",", pc.and_not(comma, point))):
-                only |= {mark: cell for cell in cells.filter(mask)[:1].to_pylist()}
+                if len(witnesses := cells.filter(mask)):
+                    only[mark] = witnesses[0].as_py()
             both = cells.filter(pc.and_(pc.and_(point, comma), pc.match_substring(cells, ",")))
             unsettled = unsettled or "".join(both[:1].to_pylist())
         if len(only) == 1 or not (only or unsettled):

@@ -20,10 +20,10 @@ from pitstore.vantage import Vantage
 
 # FNSPID joins two downloads here. A split between them leaves no mark in the ratio that finds other seams.
 FNSPID_SEAM = np.datetime64("2020-07-06")
-# How far from each ratio a split can land, given the day's own move. 3:2 is kept narrow, as real falls of a third abound.
+# How far from each ratio a split can land, given the day's own move. 3:2 is narrow: real falls of a third abound.
 SPLITS = {1.5: 0.04} | dict.fromkeys((2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100), 0.12)
 SYMBOL = re.compile(r"\^?[A-Z]{1,5}([.-][A-Z]{1,2})?")
-NOT_SYMBOLS = {"BARS", "CLOSE", "DAILY", "DATA", "EOD", "FILE", "INPUT", "OHLC", "OHLCV", "PRICE", "PX", "QUOTE", "STOCK", "TABLE", "TEST"}  # fmt: skip
+NOT_SYMBOLS = re.compile("BARS|CLOSE|DAILY|DATA|EOD|FILE|INPUT|NEW|OHLCV?|OLD|PRICE|PX|QUOTE|STOCK|TABLE|TEST")
 TOO_SHORT = (
     "rows that end no return, because their file lacks a price on the trading day before "
     "(a file has to overlap the previous one by a day)"
@@ -55,7 +55,7 @@ def read(loader: Loader, sessions: days.Sessions, options: PriceOptions, fnspid:
         for name in ("close", "adjusted"):
             if name in batch:
                 batch.reject(~(batch.array(f"{name}_price") > 0), "no positive close", name)
-        rows = _returns(loader, sessions, batch, options, is_fnspid=fnspid is not None)
+        rows = _returns(loader, sessions, batch, options, is_fnspid=fnspid is not None or "full_history" in table.file)
         if fnspid:
             kept = rows.filter(fnspid.has_time(rows["available_at"].to_numpy()))
             loader.leave_out(len(rows) - len(kept))
@@ -64,7 +64,7 @@ def read(loader: Loader, sessions: days.Sessions, options: PriceOptions, fnspid:
 
 
 def _series(table: Table) -> Iterator[tuple[Table, str | None, int]]:
-    """The table itself or, below yfinance's header of three rows, a table for each ticker with its last header record."""
+    """The table itself or, under yfinance's three header rows, a table for each ticker and where they end."""
     names = table.header.names
     if names[0] == "Price":
         head = next(table.batches(**{str(place): place for place in range(len(names))})).table[:2].to_pylist()
@@ -100,7 +100,7 @@ def _stem(table: Table) -> str:
 
 
 def _ticker_from_name(table: Table) -> str:
-    if not SYMBOL.fullmatch(stem := _stem(table)) or stem in NOT_SYMBOLS:
+    if not SYMBOL.fullmatch(stem := _stem(table)) or NOT_SYMBOLS.fullmatch(stem):
         raise InputError(f"{table.file} has no ticker column, and is not named after a ticker. Pass --ticker.")
     return stem
 

@@ -66,7 +66,8 @@ def ingest(vantage: Vantage, sources: Sources, checkpoint: Named, name: str, opt
             run_id = runs.find(connection, run)[1] or loader.write_id
             seen_load = loads.pin(connection, None).load
             connection.register("_offered", offered.append_column("key", pa.nulls(len(offered), pa.string())))
-            rows = arrow(connection, runs.WITH_PROVENANCE, runs.provenance(run, run_id))
+            values = {"run_id": run_id, "checkpoint": run.checkpoint, "is_lookahead": run.is_lookahead}
+            rows = arrow(connection, runs.WITH_PROVENANCE, values)
         loader.add("scores", rows)
 
         def enter_run(connection: Connection) -> None:

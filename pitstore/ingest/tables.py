@@ -16,7 +16,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import islice
 from pathlib import Path, PurePath
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import ijson
 import numpy as np
@@ -29,8 +29,8 @@ from pitstore.ingest import columns, delimited
 from pitstore.ingest.batch import Batch
 from pitstore.ingest.options import FileOptions
 
-Source = str | os.PathLike | pd.DataFrame
-Sources = Source | Iterable[Source]
+Source: TypeAlias = str | os.PathLike | pd.DataFrame
+Sources: TypeAlias = Source | Iterable[Source]
 Opener = Callable[[], Any]
 
 DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {

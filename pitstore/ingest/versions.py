@@ -44,7 +44,7 @@ RULES = {
         held="""
             select article_id, version, available_at, vendor_id,
                 write_id = $write_id
-                or version in (select version from _store.repeats where write_id = $write_id and table_name = 'articles')
+                or version in (select version from _store.repeats where write_id = $write_id and table_name = $table)
                     as is_ours
             from _articles
             semi join _incoming using (article_id)

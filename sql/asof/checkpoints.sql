@@ -11,6 +11,8 @@ select
     revision,
     fingerprint,
     training::json as training,
+    _verdicts.verdict,
     is_lookahead or knows_until > as_of() as is_lookahead
 from _checkpoints
+left join _verdicts using (checkpoint_id)
 where is_visible

@@ -5,11 +5,13 @@ from typing import Any
 
 import click
 
-from palm.models.settings import PRECISIONS, PROJECTIONS, READOUTS, WORDINGS, FitSettings, ModelError
+from palm.cli.options import arguments, device_option, fit_options, machine_options, sample_options, score_options
+from palm.models.settings import ModelError
 from pitstore.cli import output as results
 from pitstore.cli.common import (
     TIME,
     Commands,
+    asof_option,
     format_options,
     load_option,
     lookahead_option,
@@ -19,47 +21,9 @@ from pitstore.cli.common import (
     view_options,
 )
 
-sample_options = stacked(
-    click.option("--per-day", default="100", metavar="N|all", help="Draw at most N articles on each trading date."),
-    click.option("--feed", "feeds", multiple=True, metavar="F", help="Only this feed; may be repeated."),
-    click.option("--tickers", multiple=True, metavar="A,B", help="Only these tickers."),
-)
-machine_options = stacked(
-    click.option("--device", help="cuda, cuda:N, mps or cpu.  [default: the first there is]"),
-    click.option("--precision", type=click.Choice(PRECISIONS), help="[default: by the device and the model's size]"),
-    click.option("--norm-eps", type=float, help="The ε of ChronoGPT's and PIT's norms.  [default: 2^-23]"),
-)
-fit_options = stacked(
-    click.option("--steps", default=FitSettings.steps, help="Optimiser steps."),
-    click.option("--rank", default=FitSettings.rank, help="The adapter's rank."),
-    click.option("--alpha", type=float, help="Its scale.  [default: twice the rank]"),
-    click.option("--rate", default=FitSettings.rate, help="The peak learning rate."),
-    click.option("--batch", default=FitSettings.batch, help="Articles in a step."),
-    click.option("--tokens", default=FitSettings.tokens, help="Cut each article to this many tokens."),
-    click.option(
-        "--projections", type=click.Choice(PROJECTIONS), default=FitSettings.projections, help="What to adapt."
-    ),
-    click.option("--padding-in-loss", is_flag=True, help="Count padding in the loss, as the authors' code does."),
-    click.option("--seed", default=FitSettings.seed, help="For the initial weights and the draw of articles."),
-)
-score_options = stacked(
-    click.option(
-        "--readout", type=click.Choice(READOUTS), default="exact", help="Whole continuations, or first tokens."
-    ),
-    click.option("--wording", type=click.Choice(list(WORDINGS)), default="paper", help="The words for up and down."),
-)
-
 
 class PalmCommands(Commands):
     refusals = (*Commands.refusals, ModelError)
-
-
-def arguments(options: dict[str, Any]) -> dict[str, Any]:
-    """Turn what is left of a command's options into a function's arguments."""
-    from palm.machine import Machine
-
-    machine = Machine(*(options.pop(name) for name in ("device", "precision", "norm_eps")))
-    return {name: None if value == () else value for name, value in options.items()} | {"machine": machine}
 
 
 @click.group("palm", cls=PalmCommands)
@@ -99,6 +63,7 @@ def fit(**options: Any) -> None:
 @click.option("--run", metavar="NAME", help="The run to add to.  [default: the checkpoint's name]")
 @click.option("--from", "after", metavar="T", help="Score articles after T.  [default: the checkpoint's cutoff]")
 @click.option("--until", metavar="T", help="Score articles up to T.")
+@click.option("--anonymize", is_flag=True, help="Also score with the ticker and company name hidden, and compare.")
 @click.option("--dry-run", is_flag=True, help="Only show the size of the job.")
 @stacked(sample_options, score_options, machine_options, view_options)
 def score(**options: Any) -> None:
@@ -132,6 +97,41 @@ def compare(run: str, base_run: str, form: str | None, output: str | None, **opt
         click.echo(f"Gain of {run} over {base_run}, on the articles that both scored:\n{gain_table(gains)}")
     else:
         results.write_frame(gains, form, output)
+
+
+@main.command()
+@click.option("--from", "start", required=True, metavar="T", help=f"The first refit: {TIME}.")
+@click.option("--until", metavar="T", help="Score articles up to T.  [default: all there are]")
+@click.option("--every", type=click.Choice(["year", "quarter", "month"]), required=True, help="When to refit.")
+@click.option("--name", default="walk", metavar="RUN", help="The run. Its base's is RUN-base.")
+@click.option("--base", metavar="NAME", help="[default: at each refit, the newest eligible checkpoint]")
+@stacked(sample_options, fit_options, score_options, machine_options, store_option, asof_option)
+def walk(**options: Any) -> None:
+    """Refit at the end of each period, and score only until the next refit.
+
+    Repeating the command does only the new work. Finished pieces never change: to redo them with late articles,
+    walk under a new --name.
+
+    \b
+    Example: palm walk --from 2020-12-31 --until 2023-12-31 --every quarter
+    """
+    from palm import walking
+
+    click.echo(walking.walk(open_view(options), **arguments(options)))
+
+
+@main.command()
+@click.argument("run")
+@stacked(device_option, store_option, asof_option, format_options)
+def signals(run: str, device: str | None, form: str | None, output: str | None, **options: Any) -> None:
+    """Score all of the latest trading date's articles as RUN would, and rank the tickers.
+
+    \b
+    Example: palm signals walk
+    """
+    from palm import ranking
+
+    results.write_frame(ranking.signals(open_view(options), run, device=device), form, output)
 
 
 @main.command()
