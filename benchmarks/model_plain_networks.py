@@ -22,7 +22,7 @@ class PlainNetwork(nn.Module):
         self.is_pit = config.get("model_type") == "pit"
         self.heads = config["n_head" if self.is_pit else "num_heads"]
         self.depth = config["n_layer" if self.is_pit else "num_layers"]
-        for key, tensor in read_weights(directory).items():
+        for key, tensor in read_weights(directory, "cpu", dtype).items():
             *path, leaf = key.split(".")
             module: nn.Module = self
             for name in path:
@@ -31,7 +31,7 @@ class PlainNetwork(nn.Module):
                     child = nn.Linear(*tensor.shape[::-1], bias=False, device="meta") if is_linear else nn.Module()
                     module.add_module(name, child)
                 module = getattr(module, name)
-            setattr(module, leaf, nn.Parameter(tensor.to(dtype), requires_grad=False))
+            setattr(module, leaf, nn.Parameter(tensor, requires_grad=False))
 
     def forward(self, input_ids: Tensor, labels: Tensor | None = None, **_: object) -> SimpleNamespace:
         logits = (self.pit(input_ids) if self.is_pit else self.chronogpt(input_ids)).float()

@@ -174,13 +174,14 @@ def time_fitting(backbone: Backbone, model: Any, news: News, steps: int, rounds:
 @click.option("--steps", default=15, help="Steps to fit in a round.")
 @click.option("--rounds", default=3)
 @click.option("--brief", is_flag=True, help="Score with the baseline's readout only.")
-def main(jobs, source, data, device, precision, tokens, steps, rounds, brief) -> None:
+@click.option("--compiled", is_flag=True, help="Use torch.compile, and CUDA graphs while fitting.")
+def main(jobs, source, data, device, precision, tokens, steps, rounds, brief, compiled) -> None:
     transformers.logging.disable_progress_bar()
     transformers.logging.set_verbosity_error()
     patterns = {"allow_patterns": ["*.json", "*.txt", "*.model", "model*.safetensors"], "ignore_patterns": ["*/*"]}
     directory = Path(source if Path(source).is_dir() else snapshot_download(source, **patterns))
     placement = choose_placement(directory, device, precision)
-    backbone = load_backbone(directory, placement)
+    backbone = load_backbone(directory, placement, compiled=compiled)
     model = model_baselines.load_model(directory, placement.device, placement.dtype)
     rate = best_rate(backbone)
     hardware = f"{platform.machine()} {torch.backends.cpu.get_cpu_capability()}, {torch.get_num_threads()} threads"

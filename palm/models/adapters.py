@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 from safetensors.torch import save
 
-from palm.models.files import read_mapping, reading
+from palm.models.files import read_mapping, read_tensors, reading
 from palm.models.networks.base import Network
 from palm.models.projection import Update
 from palm.models.settings import FitSettings, ModelError
@@ -66,16 +66,15 @@ def read_chain(network: Network, directories: Sequence[Path]) -> Chain:
 
 
 def read_adapter(network: Network, directory: Path) -> Adapter:
-    config, tensors = read_mapping(directory / CONFIG), read_mapping(directory / WEIGHTS)
+    config = read_mapping(directory / CONFIG)
+    tensors = read_tensors(directory / WEIGHTS, network.device, torch.float32)
     adapter = {}
     with reading(directory):
         if config["peft_type"] != "LORA" or any(config.get(variant) for variant in VARIANTS):
             raise ValueError("only plain LoRA adapters are supported")
         for name, layer in network.projections().items():
             if KEY.format(name, "A") in tensors:
-                a, b = (
-                    tensors.pop(KEY.format(name, side)).to(network.device, torch.float32, copy=True) for side in "AB"
-                )
+                a, b = (tensors.pop(KEY.format(name, side)) for side in "AB")
                 if (a.shape, b.shape) != ((config["r"], layer.in_features), (layer.out_features, config["r"])):
                     raise ValueError(f"it was fitted on another model: its update does not have the shape of {name}")
                 adapter[name] = Update(a, b, config["lora_alpha"] / config["r"])

@@ -15,6 +15,7 @@ from torch.nn.functional import scaled_dot_product_attention
 
 Tokens = list[int]
 
+CPU_BAND = 32
 CPU_PADDING = 64  # padded cells that cost a CPU about as much as one more call of the attention kernel
 
 
@@ -34,17 +35,33 @@ class Batch:
 
     def attend(self, q: Tensor, k: Tensor, v: Tensor, *, last: bool) -> Tensor:
         """Causal attention. [nodes, heads, size] each -> [nodes, heads * size], or [reads, ...] in the last layer."""
-        outputs = []
-        for parts in zip(self.rectangles(q), self.rectangles(k), self.rectangles(v), strict=True):
-            query, key, value = (part.transpose(1, 2) for part in parts)
-            output = scaled_dot_product_attention(query, key, value, is_causal=True, enable_gqa=q.shape != k.shape)
-            outputs.append(output.transpose(1, 2).flatten(0, 1).flatten(1))
+        rectangles = zip(self.rectangles(q), self.rectangles(k), self.rectangles(v), strict=True)
+        outputs = [causal_attention(*parts).flatten(0, 1).flatten(1) for parts in rectangles]
         joined = torch.cat(outputs) if len(outputs) > 1 else outputs[0]
         return joined.index_select(0, self.homes[self.reads] if last else self.homes)
 
     def residual(self, x: Tensor, *, last: bool) -> Tensor:
         """The rows of x that go on after `attend`: past the last attention, only those that are read matter."""
         return x.index_select(0, self.reads) if last else x
+
+
+def causal_attention(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+    """[rows, length, heads, size] in and out.
+
+    Under 512 keys, PyTorch's CPU kernel computes the masked half of the square too. Giving it a band of queries at a
+    time, with only the keys that they can see, saves that; in a backward pass the slicing costs more than it saves.
+    """
+    q, k, v = q.transpose(1, 2), k.transpose(1, 2), v.transpose(1, 2)
+    length, grouped = q.shape[2], q.shape[1] != k.shape[1]
+    if not q.is_cpu or torch.is_grad_enabled() or torch.compiler.is_compiling() or length < 2 * CPU_BAND:
+        return scaled_dot_product_attention(q, k, v, is_causal=True, enable_gqa=grouped).transpose(1, 2)
+    mask = q.new_full((length, length), -torch.inf).triu_(1)
+    bands = []
+    for start in range(0, length, CPU_BAND):
+        end = start + CPU_BAND
+        parts = q[:, :, start:end], k[:, :, :end], v[:, :, :end], mask[start:end, :end]
+        bands.append(scaled_dot_product_attention(*parts, enable_gqa=grouped).transpose(1, 2))
+    return torch.cat(bands, dim=1)
 
 
 def pack(sequences: Sequence[Tokens], device: torch.device, *, read_all: bool = False) -> Batch:

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file
+from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from palm.models.settings import ModelError
@@ -20,26 +19,26 @@ Weights = dict[str, Tensor]
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
+def reading(path: Path | str) -> Iterator[None]:
     """Turn the ways in which a file can be missing, cut short or foreign into one refusal that names it."""
     try:
         yield
     except pickle.UnpicklingError:
         raise ModelError(f"cannot read {path}: it is damaged, or holds Python objects other than tensors") from None
+    except torch.OutOfMemoryError:
+        raise ModelError(f"{path} does not fit in the device's memory") from None
     except KeyError as error:
         raise ModelError(f"cannot read {path}: {error} is missing") from error
-    except (OSError, EOFError, ValueError, TypeError, RuntimeError, SafetensorError) as error:
+    except (OSError, EOFError, ValueError, TypeError, ArithmeticError, RuntimeError, SafetensorError) as error:
         reason = str(error).strip().partition("\n")[0] or "the file ends early"
         raise ModelError(f"cannot read {path}: {reason}") from error
 
 
 def read_mapping(path: Path) -> dict[str, Any]:
-    """A JSON, safetensors or PyTorch file. Tensors are mapped, so they cost no memory until they are converted."""
+    """A JSON or PyTorch file. Tensors are mapped, so they cost no memory until they are converted."""
     with reading(path):
         if path.suffix == ".json":
             content = json.loads(path.read_bytes())
-        elif path.suffix == ".safetensors":
-            content = load_file(path)
         else:
             content = torch.load(path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
         if not isinstance(content, dict):
@@ -47,19 +46,31 @@ def read_mapping(path: Path) -> dict[str, Any]:
     return content
 
 
+def read_tensors(path: Path, device: torch.device | str, dtype: torch.dtype) -> Weights:
+    """Convert one tensor at a time, so that no second copy of a file exists. On the meta device, read only shapes."""
+    with reading(path):
+        if path.suffix != ".safetensors":
+            tensors = read_mapping(path)
+            if not all(isinstance(value, Tensor) for value in tensors.values()):
+                raise ValueError("it is not a flat dictionary of tensors")
+            return {key: tensor.to(device, dtype) for key, tensor in tensors.items()}
+        # Not mapped: Linux refuses to map a file larger than its memory, as PIT-4B's is on a 16 GB machine.
+        with safe_open(path, "pt", backend="pread") as file:
+            if device == "meta":
+                return {key: torch.empty(file.get_slice(key).get_shape(), device=device) for key in file.offset_keys()}
+            return {key: file.get_tensor(key).to(device, dtype) for key in file.offset_keys()}
+
+
 def read_config(directory: Path) -> Config:
     return read_mapping(_first_of(directory, "config.json", "config.pt"))
 
 
-def read_weights(directory: Path) -> Weights:
+def read_weights(directory: Path, device: str, dtype: torch.dtype = torch.float32) -> Weights:
     names = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json")
     path = _first_of(directory, *names)
     with reading(path):
-        shards = set(read_mapping(path)["weight_map"].values()) if path.suffix == ".json" else {path.name}
-        weights = {key: value for shard in sorted(shards) for key, value in read_mapping(directory / shard).items()}
-        if not all(isinstance(value, Tensor) for value in weights.values()):
-            raise ValueError("it is not a flat dictionary of tensors")
-    return weights
+        shards = sorted(set(read_mapping(path)["weight_map"].values())) if path.suffix == ".json" else [path.name]
+    return {key: tensor for shard in shards for key, tensor in read_tensors(directory / shard, device, dtype).items()}
 
 
 def _first_of(directory: Path, *names: str) -> Path:

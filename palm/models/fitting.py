@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from palm.models.adapters import Adapter, adapted, new_adapter, read_chain, write_adapter
 from palm.models.batches import Tokens, pack
@@ -95,23 +94,25 @@ def train(
 def _loss(network: Network, sequences: list[Tokens]) -> tuple[float, int]:
     """The summed next-token loss and the number of tokens in it. With gradients on, back-propagates its mean.
 
-    The logits are by far the largest tensor, so they are made, and their gradient taken, a few rows at a time.
+    The logits are by far the largest tensor, so they are made a few rows at a time and become their own gradient.
     """
     sequences = [tokens for tokens in sequences if len(tokens) > 1]
     if not sequences:
         return 0.0, 0
     states = network(pack([tokens[:-1] for tokens in sequences], network.device, read_all=True))
-    targets = torch.tensor([token for tokens in sequences for token in tokens[1:]], device=network.device)
+    targets = torch.tensor([[token] for tokens in sequences for token in tokens[1:]], device=network.device)
     pieces = math.ceil(len(targets) * network.vocabulary / (CPU_LOGITS if states.is_cpu else GPU_LOGITS))
     losses: list[Tensor] = []
     gradients: list[Tensor] = []
     for piece, wanted in zip(states.detach().chunk(pieces), targets.chunk(pieces), strict=True):
-        loss = cross_entropy(network.logits(piece.requires_grad_(states.requires_grad)), wanted, reduction="sum")
-        losses.append(loss.detach())
+        logits = network.logits(piece.requires_grad_(states.requires_grad))
+        log_chances = torch.log_softmax(logits.detach(), dim=1, out=logits.detach())
+        losses.append(-log_chances.gather(1, wanted).sum())
         if states.requires_grad:
-            gradients += torch.autograd.grad(loss / len(targets), piece)
+            slope = log_chances.exp_().scatter_add_(1, wanted, logits.new_full(wanted.shape, -1))  # softmax − one-hot
+            gradients += torch.autograd.grad(logits, piece, slope)
     if gradients:
-        states.backward(torch.cat(gradients))
+        states.backward(torch.cat(gradients) / len(targets))
     total = torch.stack(losses).sum().item()
     if not math.isfinite(total):
         raise ModelError("the loss is not a number: the rate is too high, or the model's weights are damaged")

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import nn
 
 from palm.models.batches import Tokens
+from palm.models.compiling import compile_network
 from palm.models.files import Weights, read_config, read_weights, reading
 from palm.models.networks.base import Network
 from palm.models.networks.chronogpt import ChronoGPT
@@ -50,9 +50,19 @@ class Backbone:
         return encoded
 
 
-def load_backbone(directory: Path, placement: Placement, *, norm_eps: float | None = None) -> Backbone:
-    """`norm_eps` replaces the ε of ChronoGPT's and PIT's normalisation. Other architectures ignore it."""
+def load_backbone(
+    directory: Path, placement: Placement, *, norm_eps: float | None = None, compiled: bool = False
+) -> Backbone:
+    """Load a local checkpoint folder.
+
+    `norm_eps` replaces the ε of ChronoGPT's and PIT's normalisation; other architectures ignore it. `compiled` asks
+    for torch.compile's kernels, and on CUDA for graphs while fitting.
+    """
     network = load_network(directory, placement, norm_eps=norm_eps)
+    if compiled:
+        if not isinstance(network, ARCHITECTURES):
+            raise ModelError(f"only {', '.join(kind.__name__ for kind in ARCHITECTURES)} can be compiled")
+        compile_network(network)
     return Backbone(network, _load_tokenizer(directory, network), placement)
 
 
@@ -72,7 +82,7 @@ def load_network(directory: Path, placement: Placement, *, norm_eps: float | Non
             if norm_eps is not None and not architecture.in_transformers:
                 config["rms_norm_eps"] = check_positive("norm_eps", norm_eps)
             network = architecture(config)
-            _assign(network, network.arrange(read_weights(directory)), placement)
+            _assign(network, network.arrange(read_weights(directory, placement.device, placement.dtype)))
 
     small = sum(parameter.nbytes for parameter in network.parameters()) <= PREPACK_BYTES
     for layer in network.modules():
@@ -82,8 +92,8 @@ def load_network(directory: Path, placement: Placement, *, norm_eps: float | Non
     return network.eval()
 
 
-def _assign(network: Network, weights: Weights, placement: Placement) -> None:
-    """Check every key and shape, then convert one mapped tensor at a time, so that no second copy ever exists."""
+def _assign(network: Network, weights: Weights) -> None:
+    """Hand the tensors over without copying them, if every key and shape is the one expected."""
     expected = network.state_dict()
     faults = [f"{key} is missing" for key in expected if key not in weights]
     faults += [f"{key} is unexpected" for key in weights if key not in expected]
@@ -97,23 +107,17 @@ def _assign(network: Network, weights: Weights, placement: Placement) -> None:
         raise ValueError(
             f"its weights do not fit a {type(network).__name__} of its config: {'; '.join(faults[:3])}{more}"
         )
-    placed = {  # keyed by identity, so that tied tensors stay tied
-        tensor: nn.Parameter(tensor.to(placement.device, placement.dtype), requires_grad=False)
-        for tensor in dict.fromkeys(weights.values())
-    }
-    network.requires_grad_(False).load_state_dict({key: placed[tensor] for key, tensor in weights.items()}, assign=True)
+    network.requires_grad_(False).load_state_dict(weights, assign=True)
 
 
 def _load_tokenizer(directory: Path, network: Network) -> Any:
     import transformers
 
-    with reading(directory), _quietly():
-        if network.in_transformers:
-            tokenizer = transformers.AutoTokenizer.from_pretrained(directory, trust_remote_code=False)
-        elif any((directory / name).exists() for name in ("tokenizer.json", "vocab.json")):
-            tokenizer = transformers.GPT2Tokenizer.from_pretrained(directory)
-        else:
-            tokenizer = transformers.GPT2Tokenizer.from_pretrained(GPT2_TOKENIZER)
+    has_own = network.in_transformers or any((directory / name).exists() for name in ("tokenizer.json", "vocab.json"))
+    source = directory if has_own else GPT2_TOKENIZER
+    kind = transformers.AutoTokenizer if network.in_transformers else transformers.GPT2Tokenizer
+    with reading(source), _quietly():
+        tokenizer = kind.from_pretrained(source, trust_remote_code=False)
         if len(tokenizer) <= len(tokenizer.all_special_ids):  # what transformers makes of a folder without the files
             raise ValueError("it has no tokenizer files")
     tokenizer.truncation_side = "right"

@@ -1,4 +1,4 @@
-"""Where a checkpoint runs and in what precision, decided before it is loaded: the precision is part of a score's key."""
+"""Where a checkpoint runs and in what precision, decided before loading: the precision is part of a score's key."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -44,4 +44,4 @@ def _wants_bfloat16(directory: Path, device: str) -> bool:
         if card.major >= 8:  # older cards only emulate bfloat16
             return True
         memory = card.total_memory
-    return 4 * sum(tensor.numel() for tensor in read_weights(directory).values()) > MEMORY_SHARE * memory
+    return 4 * sum(tensor.numel() for tensor in read_weights(directory, "meta").values()) > MEMORY_SHARE * memory

@@ -46,12 +46,19 @@ class Projection(nn.Linear):
         """The weights always come from a checkpoint."""
 
     def forward(self, input: Tensor) -> Tensor:
+        if torch.compiler.is_compiling():  # the compiler does its own fusing, from the formula
+            y = linear(input, self.weight, self.bias)
+            for left, right, scale in (*self.frozen, self.trained) if self.trained else self.frozen:
+                y = y + scale * (input @ left.T.to(y.dtype)) @ right.T.to(y.dtype)
+            return y
         a, b = self.trained[:2] if self.trained else (None, None)
+        if input.dim() == 2:
+            return _Project.apply(input, a, b, self)
         return _Project.apply(input.reshape(-1, self.in_features), a, b, self).view(*input.shape[:-1], -1)
 
     def then_gelu(self, x: Tensor) -> Tensor:
         """The tanh GELU of the projection, inside the product's own kernel where nothing has to come between."""
-        if self.prepack and self.trained is None and not x.requires_grad:
+        if self.prepack and self.trained is None and not x.requires_grad and not torch.compiler.is_compiling():
             return self.multiply(x, fused=("gelu", [], "tanh"))
         return gelu(self(x), approximate="tanh")
 

@@ -15,7 +15,7 @@ from palm.models.readout import Readout
 from palm.models.settings import ModelError
 
 WINDOW = 2048  # prompts tokenised at a time
-BATCH_TOKENS = 2048
+BATCH_TOKENS = 1024
 CUDA_BATCH_TOKENS = 32768
 
 

@@ -1,5 +1,7 @@
 """What the scoring loop and the training loop know about a network, and the parts that architectures share."""
 
+from typing import TYPE_CHECKING, Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
@@ -51,14 +53,24 @@ class Network(nn.Module):
         return logits if self.soft_cap is None else self.soft_cap * torch.tanh(logits / self.soft_cap)
 
 
+class Group(nn.Module):
+    """Holds modules under a common name, as a checkpoint's keys do. Its owner adds and calls them."""
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+
 def embedding(rows: int, width: int) -> nn.Embedding:
     return nn.Embedding(rows, width, _weight=torch.empty(rows, width, device="meta"))
 
 
 def tie(weights: Weights, embedding_key: str) -> Weights:
-    """Let one tensor serve as embedding and output head, whichever of the two the file holds."""
-    shared = weights.get(embedding_key, weights.get("lm_head.weight"))
-    return weights if shared is None else weights | {embedding_key: shared, "lm_head.weight": shared}
+    """Let one tensor serve as embedding and output head, if the file holds only one of them, or two equal copies."""
+    copies = [weights[key] for key in (embedding_key, "lm_head.weight") if key in weights]
+    if not copies or (len(copies) == 2 and not torch.equal(*copies)):
+        return weights
+    return weights | dict.fromkeys((embedding_key, "lm_head.weight"), nn.Parameter(copies[0], requires_grad=False))
 
 
 class Rotation:

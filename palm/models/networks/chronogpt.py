@@ -1,12 +1,14 @@
 """ChronoGPT and ChronoGPT-Instruct: PIT's layer, with U-net skips, value embeddings and capped logits."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
 from palm.models.batches import Batch
 from palm.models.files import Config
 from palm.models.networks import pit
-from palm.models.networks.base import Network, Rotation, embedding
+from palm.models.networks.base import Group, Network, Rotation, embedding
 from palm.models.projection import Projection
 
 VALUE_TABLES = 3  # the first three layers take one each, and so do the last three, in the same order
@@ -17,6 +19,9 @@ class Block(pit.Block):
         super().__init__(width, heads, eps)
         self.lambdas = nn.Parameter(torch.empty(2))
         self.attn.lambdas = nn.Parameter(torch.empty(2))
+
+    def mix(self, x: Tensor, first: Tensor) -> Tensor:
+        return torch.addcmul(self.lambdas[0] * x, self.lambdas[1], first)
 
     def values(self, u: Tensor, embedded: Tensor | None) -> Tensor:
         values = self.attn.lambdas[0] * self.attn.c_v(u)
@@ -36,9 +41,9 @@ class ChronoGPT(Network):
         self.eps = config.get("rms_norm_eps") or pit.NORM_EPS
         self.head_size = width // heads
         self.embed = embedding(config["vocab_size"], width)
-        self.value_embeds = nn.Module()
+        self.value_embeds = Group()
         self.value_embeds.embed = nn.ModuleList(embedding(config["vocab_size"], width) for _ in range(VALUE_TABLES))
-        self.blocks = nn.ModuleList(Block(width, heads, self.eps) for _ in range(layers))
+        self.blocks: Any = nn.ModuleList(Block(width, heads, self.eps) for _ in range(layers))
         self.skip_weights = nn.Parameter(torch.empty(layers // 2))
         self.lm_head = Projection(width, config["vocab_size"])
 
@@ -59,8 +64,7 @@ class ChronoGPT(Network):
         for layer, block in enumerate(self.blocks):
             if layer >= half:
                 x = x.addcmul(self.skip_weights[layer - half], skips.pop())
-            x = torch.addcmul(block.lambdas[0] * x, block.lambdas[1], first)
-            x = block(x, batch, rotate, block is self.blocks[-1], embedded[layer])
+            x = block(block.mix(x, first), batch, rotate, block is self.blocks[-1], embedded[layer])
             if layer < half:
                 skips.append(x)
         return pit.norm(x, self.eps)

@@ -69,7 +69,7 @@ class Generic(Network):
 
 
 def _replace(model: nn.Module, name: str, kind: type[Projection]) -> Any:
-    old = model.get_submodule(name)
+    old: Any = model.get_submodule(name)
     weight = nn.Parameter(old.weight.T) if isinstance(old, Conv1D) else old.weight
     new = kind(weight.shape[1], weight.shape[0])
     new.weight, new.bias = weight, old.bias

@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 from palm.models.batches import Batch
 from palm.models.files import Config, Weights
-from palm.models.networks.base import Network, embedding, tie
+from palm.models.networks.base import Group, Network, embedding, tie
 from palm.models.projection import Projection
 
 STANDARD = {
@@ -23,7 +23,7 @@ class Block(nn.Module):
         inner = config.get("n_inner") or 4 * width
         self.heads = config["n_head"]
         self.ln_1, self.ln_2 = nn.LayerNorm(width, eps), nn.LayerNorm(width, eps)
-        self.attn, self.mlp = nn.Module(), nn.Module()
+        self.attn, self.mlp = Group(), Group()
         self.attn.c_attn = Projection(width, 3 * width, bias=True)
         self.attn.c_proj = Projection(width, width, bias=True)
         self.mlp.c_fc = Projection(width, inner, bias=True)
@@ -41,7 +41,7 @@ class GPT2(Network):
     def __init__(self, config: Config) -> None:
         super().__init__()
         width, self.context = config["n_embd"], config["n_positions"]
-        self.transformer = nn.Module()
+        self.transformer = Group()
         self.transformer.wte = embedding(config["vocab_size"], width)
         self.transformer.wpe = embedding(self.context, width)
         self.transformer.h = nn.ModuleList(Block(config) for _ in range(config["n_layer"]))

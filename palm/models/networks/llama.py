@@ -5,7 +5,7 @@ from torch.nn.functional import silu
 
 from palm.models.batches import Batch
 from palm.models.files import Config, Weights
-from palm.models.networks.base import Network, Rotation, embedding, geometric_frequencies, tie
+from palm.models.networks.base import Group, Network, Rotation, embedding, geometric_frequencies, tie
 from palm.models.projection import Projection
 
 STANDARD = {"hidden_act": "silu", "attention_bias": False, "mlp_bias": False, "rope_scaling": None}
@@ -18,7 +18,7 @@ class Block(nn.Module):
         shared_heads = config.get("num_key_value_heads") or heads
         self.head_size = head_size
         self.input_layernorm, self.post_attention_layernorm = nn.RMSNorm(width, eps), nn.RMSNorm(width, eps)
-        self.self_attn, self.mlp = nn.Module(), nn.Module()
+        self.self_attn, self.mlp = Group(), Group()
         self.self_attn.q_proj = Projection(width, heads * head_size)
         self.self_attn.k_proj = Projection(width, shared_heads * head_size)
         self.self_attn.v_proj = Projection(width, shared_heads * head_size)
@@ -43,7 +43,7 @@ class Llama(Network):
         self.tied = config.get("tie_word_embeddings", False)
         self.head_size = config.get("head_dim") or width // config["num_attention_heads"]
         self.rope_base = (config | (config.get("rope_parameters") or {})).get("rope_theta", 10000.0)
-        self.model = nn.Module()
+        self.model = Group()
         self.model.embed_tokens = embedding(config["vocab_size"], width)
         self.model.layers = nn.ModuleList(
             Block(config, self.head_size, eps) for _ in range(config["num_hidden_layers"])

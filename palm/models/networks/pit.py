@@ -5,7 +5,7 @@ from torch.nn.functional import relu, rms_norm
 
 from palm.models.batches import Batch
 from palm.models.files import Config, Weights
-from palm.models.networks.base import Network, Rotation, embedding, geometric_frequencies, tie
+from palm.models.networks.base import Group, Network, Rotation, embedding, geometric_frequencies, tie
 from palm.models.projection import Projection
 
 NORM_EPS = 2**-23  # always passed: PyTorch's own default has depended on its version and on the precision
@@ -17,7 +17,7 @@ class Block(nn.Module):
     def __init__(self, width: int, heads: int, eps: float) -> None:
         super().__init__()
         self.heads, self.eps = heads, eps
-        self.attn, self.mlp = nn.Module(), nn.Module()
+        self.attn, self.mlp = Group(), Group()
         self.attn.c_q, self.attn.c_k, self.attn.c_v, self.attn.c_proj = (Projection(width, width) for _ in range(4))
         self.mlp.c_fc = Projection(width, 4 * width)
         self.mlp.c_proj = Projection(4 * width, width)
@@ -46,7 +46,7 @@ class PIT(Network):
         width, heads = config["n_embd"], config["n_head"]
         self.eps = config.get("rms_norm_eps") or NORM_EPS
         self.head_size, self.rope_base = width // heads, config.get("rope_theta", 10000.0)
-        self.transformer = nn.Module()
+        self.transformer = Group()
         self.transformer.wte = embedding(config["vocab_size"], width)
         self.transformer.h = nn.ModuleList(Block(width, heads, self.eps) for _ in range(config["n_layer"]))
         self.lm_head = Projection(width, config["vocab_size"])
