@@ -1,0 +1,69 @@
+"""`palm report`: a study or a run as one self-contained HTML page."""
+
+import os
+from pathlib import Path
+
+from palm.reports.page import Callout, Page, file_name
+from palm.reports.provenance import audit_section, provenance
+from pitstore import InputError, Store, View
+from pitstore.times import When
+
+
+def report(
+    store: Store,
+    name: str | None = None,
+    *,
+    output: str | os.PathLike | None = None,
+    tables: str | os.PathLike | None = None,
+    alphalens: str | os.PathLike | None = None,
+    cost_bps: float = 10,
+    asof: When | None = None,
+    load: int | None = None,
+    target: str = "close-close",
+    allow_lookahead: bool = False,
+) -> Path:
+    """Write the report of a study or run (default: the newest study, else the newest run), and return its path.
+
+    `tables` is a folder for every table as CSV and LaTeX. `alphalens` is a Parquet file for a run's factor data.
+    """
+    view = store.asof(asof, load=load, target=target, allow_lookahead=allow_lookahead).pinned()
+    name = _choose(view, name)
+    path = _destination(Path(output or f"{file_name(name)}.html"))
+    page = _run_page(view, name, cost_bps, alphalens)
+    audit = store.audit()
+    if not audit.passed:
+        page.sections[0].blocks.insert(0, Callout("The store's audit FAILED: see the last section.", "warning"))
+    page.sections += [provenance(view, page.runs), audit_section(audit)]
+    path.write_text(page.html(), "utf-8")
+    if tables is not None:
+        page.export(Path(tables))
+    return path
+
+
+def _choose(view: View, name: str | None) -> str:
+    runs = view.sql("select run from runs order by load, base_run is not null, run")["run"].tolist()
+    known = [*runs, *view.studies()]
+    if not known:
+        raise InputError("There is nothing to report yet. Run `palm study quick` or `palm score NAME` first.")
+    if name is not None and name not in known:
+        raise InputError(f"No study or run is named {name!r}. The newest: {', '.join(known[:-21:-1])}.")
+    return known[-1] if name is None else name
+
+
+def _destination(path: Path) -> Path:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A report is an HTML page, so {path} has to end in .html. For CSV and LaTeX, pass --tables.")
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent} to write the report in.")
+    return path
+
+
+def _run_page(view: View, run: str, cost_bps: float, alphalens: str | os.PathLike | None) -> Page:
+    from palm.reports import tear_sheet
+    from pitstore.cli.output import write_frame
+
+    page = tear_sheet.tear_sheet(view, run, cost_bps=cost_bps)
+    page.runs = page.runs or [run]
+    if alphalens is not None:
+        write_frame(tear_sheet.alphalens_frame(view, run), "parquet", str(alphalens))
+    return page

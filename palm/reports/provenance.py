@@ -1,0 +1,93 @@
+"""The sections that close every report: what its figures were computed from, and what the audit found."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+
+import pandas as pd
+
+from palm.reports.page import Block, Callout, Column, Section, Table
+from pitstore import View
+from pitstore.audit import Audit
+from pitstore.display import count
+
+FOLD_ABOVE = 8  # rows
+CHECKPOINTS = """
+    with recursive used as (
+        select distinct checkpoint as name from scores where run in (select run from chosen)
+        union
+        select checkpoints.parent from used inner join checkpoints using (name) where checkpoints.parent is not null
+    )
+    select
+        name,
+        parent,
+        cutoff,
+        if(starts_with(source, '/'), 'a local folder', source) as source,
+        left(revision, 12) as revision,
+        left(fingerprint, 12) as fingerprint,
+        coalesce(verdict, 'not probed') as verdict,
+        (training ->> 'n_texts')::integer as n_texts,
+        left(training ->> 'digest', 12) as digest,
+        (training ->> 'load')::integer as load,
+        (training -> 'notes' ->> 'loss_before')::double as loss_before,
+        (training -> 'notes' ->> 'loss_after')::double as loss_after,
+        is_lookahead
+    from checkpoints
+    semi join used using (name)
+    order by cutoff, name
+"""
+RUNS = """
+    select run, checkpoint, readout, wording, precision, per_day, load, is_lookahead
+    from runs
+    semi join chosen using (run)
+    order by run
+"""
+TITLES = {
+    "verdict": Column("probe of the cutoff"),
+    "n_texts": Column("texts", ","),
+    "digest": Column("their digest"),
+    "loss_before": Column("held-out loss before", ".3f"),
+    "loss_after": Column("after", ".3f"),
+    "per_day": Column("per day"),
+    "is_lookahead": Column("look-ahead"),
+}
+
+
+def provenance(view: View, runs: Sequence[str]) -> Section:
+    chosen = pd.DataFrame({"run": pd.Series(runs, dtype="str")})
+    models = view.sql(CHECKPOINTS, chosen=chosen)
+    models["cutoff"] = [view.show(cutoff.to_pydatetime()) for cutoff in models["cutoff"]]
+    is_adapter = models["parent"].notna()
+    bases = models.loc[~is_adapter, ["name", "cutoff", "source", "revision", "fingerprint", "verdict"]]
+    adapters = models[is_adapter].drop(columns=["source", "revision", "verdict"])
+    blocks: list[Block] = [
+        f"The store is read as of {view.show(view.asof)}, at load {view.pinned().load}, by pitstore "
+        f"{version('pitstore')}. A pretrained checkpoint's cutoff is as declared; `palm probe` tests it."
+    ]
+    for name, frame, noun in (
+        ("checkpoints", bases, "pretrained checkpoint"),
+        ("adapters", adapters, "adapter"),
+        ("runs", view.sql(RUNS, chosen=chosen), "run"),
+    ):
+        columns = {column: TITLES.get(column, Column(column)) for column in frame}
+        if len(frame):
+            blocks.append(Table(name, frame, columns, count(len(frame), noun), is_folded=len(frame) > FOLD_ABOVE))
+    return Section("Provenance", blocks)
+
+
+def audit_section(audit: Audit) -> Section:
+    n_adapters = sum(row["parent"] is not None for row in audit.checkpoints)
+    summary = (
+        f"The audit of the whole store at load {audit.load} {'passed' if audit.passed else 'FAILED'}. It checked "
+        f"{count(len(audit.checkpoints), 'manifest')}, derived the texts of {count(n_adapters, 'adapter')} again, and "
+        f"set {count(sum(row['scores'] for row in audit.runs), 'score')} against their checkpoints' cutoffs."
+    )
+    blocks: list[Block] = [Callout(summary, "note" if audit.passed else "warning")]
+    for name, caption, lines in (
+        ("breaches", "Breaches", audit.breaches),
+        ("marked", "Marked as deliberate look-ahead", audit.marked),
+        ("remarks", "Remarks", audit.remarks),
+    ):
+        if lines:
+            is_folded = name != "breaches" and len(lines) > FOLD_ABOVE
+            blocks.append(Table(f"audit-{name}", pd.DataFrame({"item": lines}), {}, caption, is_folded))
+    return Section("Audit", blocks)
