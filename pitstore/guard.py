@@ -12,7 +12,7 @@ import duckdb
 
 from pitstore.database import Connection, scalar
 from pitstore.errors import QueryError
-from pitstore.vantage import public_views
+from pitstore.vantage import definitions, public_views
 
 MAX_QUERY_CHARACTERS = 1_000_000
 QUERY_NODES = {"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE"}
@@ -80,8 +80,8 @@ def _walk(node: Any, names: frozenset[str]) -> None:
 
 def _step_name(name: str) -> str:
     """A step may not borrow the name of something private, where a doubt about scope would let it through."""
-    if name.startswith("_") and not name.startswith("__"):
-        raise QueryError(f"Names that start with an underscore are the store's own. Rename {name!r}.")
+    if name.startswith("_") and name.lower() in definitions():
+        raise QueryError(f"The name {name!r} is the store's own. Call this step something else.")
     return name.lower()
 
 

@@ -16,6 +16,10 @@ class FileOptions:
     encoding: str = option("Text encoding, such as cp1252 or utf-16.", "utf-8")
 
     def __post_init__(self) -> None:
+        try:
+            "".encode(self.encoding)
+        except LookupError:
+            raise InputError(f"Unknown encoding {self.encoding!r}.") from None
         for setting in fields(self):
             value, choices = getattr(self, setting.name), setting.metadata.get("choices")
             if choices and value is not None and value not in choices:

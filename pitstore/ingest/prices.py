@@ -38,13 +38,14 @@ def ingest(vantage: Vantage, sources: Sources, options: PriceOptions) -> IngestR
 
 def read(loader: Loader, sessions: days.Sessions, options: PriceOptions, fnspid: Filter | None, table: Table) -> None:
     """Read one file. `fnspid` is the filter of an FNSPID ingest, whose files are all named after their tickers."""
+    is_fnspid = fnspid is not None or "full_history" in table.file
     if fnspid and fnspid.tickers is not None and _stem(table) not in fnspid.tickers:
         loader.leave_out(1)
         return
     for series, ticker, n_header_rows in _series(table):
         places = _find_columns(series, options)
         if places["ticker"] is None:
-            ticker = options.ticker or ticker or (_stem(table) if fnspid else _ticker_from_name(table))
+            ticker = options.ticker or ticker or (_stem(table) if is_fnspid else _ticker_from_name(table))
         batch = series.whole(**places)
         batch.keep(batch.array("record") > n_header_rows)
         cells.read_tickers(batch, ticker)
@@ -55,7 +56,7 @@ def read(loader: Loader, sessions: days.Sessions, options: PriceOptions, fnspid:
         for name in ("close", "adjusted"):
             if name in batch:
                 batch.reject(~(batch.array(f"{name}_price") > 0), "no positive close", name)
-        rows = _returns(loader, sessions, batch, options, is_fnspid=fnspid is not None or "full_history" in table.file)
+        rows = _returns(loader, sessions, batch, options, is_fnspid=is_fnspid)
         if fnspid:
             kept = rows.filter(fnspid.has_time(rows["available_at"].to_numpy()))
             loader.leave_out(len(rows) - len(kept))

@@ -6,7 +6,6 @@ Everything becomes text, so that one set of rules reads every format and no libr
 import bz2
 import gzip
 import io
-import json
 import lzma
 import os
 import zipfile
@@ -14,18 +13,15 @@ import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import islice
 from pathlib import Path, PurePath
 from typing import IO, Any, TypeAlias
 
-import ijson
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pitstore.errors import InputError
-from pitstore.ingest import columns, delimited
+from pitstore.ingest import columns, delimited, structured
 from pitstore.ingest.batch import Batch
 from pitstore.ingest.options import FileOptions
 
@@ -40,8 +36,7 @@ DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".zst": partial(pa.input_stream, compression="zstd"),
 }
 DATA_SUFFIXES = {".csv", ".tsv", ".txt", ".parquet", ".pq", ".json", ".jsonl", ".ndjson", ".zip", *DECOMPRESSORS}
-BATCH_ROWS = 20_000
-UNREADABLE = (pa.ArrowException, ijson.JSONError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError)
+UNREADABLE = (pa.ArrowException, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError)
 
 
 class Table:
@@ -148,11 +143,11 @@ def _from_file(file: str, opener: Opener, encoding: str, known: Collection[str])
     def open_text() -> Iterator[IO[bytes]]:
         with opener() as raw:
             stream = DECOMPRESSORS.get(PurePath(file).suffix.lower(), lambda plain: plain)(raw)
-            try:
-                stream = pa.transcoding_input_stream(stream, encoding, "utf-8")
-            except LookupError:
-                raise InputError(f"Unknown encoding {encoding!r}.") from None
-            yield stream
+            yield (
+                stream
+                if encoding == "utf-8"
+                else pa.transcoding_input_stream(pa.input_stream(stream), encoding, "utf-8")
+            )
 
     with opener() as raw:
         magic = raw.read(4)
@@ -166,7 +161,7 @@ def _from_file(file: str, opener: Opener, encoding: str, known: Collection[str])
     if not body.strip():
         return None
     if (start := b"".join(body[:200].split())[:2]) in (b"[{", b'{"', b"[]"):
-        return _from_json(file, open_text, len(head) - len(body), is_array=start != b'{"')
+        return _from_json(file, open_text, structured.json_lines if start == b'{"' else structured.json_array)
     layout = delimited.find_header(head, known)
 
     def read(wanted: dict[str, int]) -> Iterator[Batch]:
@@ -184,92 +179,29 @@ def _from_parquet(file: str, opener: Opener) -> Table:
 
     def read(wanted: dict[str, int]) -> Iterator[Batch]:
         with opener() as raw:
-            done, chosen = 0, sorted({names[place] for place in wanted.values()})
-            for block in pyarrow.parquet.ParquetFile(raw, pre_buffer=False).iter_batches(BATCH_ROWS, columns=chosen):
-                cells = {name: _as_text(block[names[place]]) for name, place in wanted.items()}
-                yield Batch(file, cells, np.arange(len(block)) + done + 1)
-                done += len(block)
+            yield from structured.parquet_batches(file, raw, _pick(names, wanted))
 
     return Table(file, names, read)
 
 
 def _from_frame(frame: pd.DataFrame) -> Table:
-    if frame.columns.nlevels == 2:  # yfinance: a column for each field and ticker
-        level = 0 if "close" in map(columns.plain, map(str, frame.columns.get_level_values(1))) else 1
-        frame = frame.rename_axis(columns=["ticker", None] if level == 0 else [None, "ticker"]).stack(level)
-        frame = frame.dropna(how="all")
-    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
-    series = [(str(name), values) for name, values in frame.items()]
-    for level in levels:
-        name = level.name or ("date" if isinstance(level, pd.DatetimeIndex) else None)
-        if name and columns.plain(str(name)) not in (columns.plain(other) for other, _ in series):
-            series.append((str(name), level.to_series()))
-
-    def read(wanted: dict[str, int]) -> Iterator[Batch]:
-        for start in range(0, len(frame), BATCH_ROWS * 5):
-            rows = np.arange(start, min(start + BATCH_ROWS * 5, len(frame)))
-            cells = {name: _series_as_text(series[place][1].iloc[rows]) for name, place in wanted.items()}
-            yield Batch(label(frame), cells, rows + 1)
-
-    return Table(label(frame), [name for name, _ in series], read)
+    file, pairs = label(frame), structured.frame_columns(frame)
+    names, series = [name for name, _ in pairs], [values for _, values in pairs]
+    return Table(file, names, lambda wanted: structured.frame_batches(file, _pick(series, wanted)))
 
 
-def _from_json(file: str, open_text: Opener, n_skipped: int, *, is_array: bool) -> Table:
+def _from_json(file: str, open_text: Opener, parse: Callable[[str, IO[str]], Iterator[Any]]) -> Table:
     """The columns are all the keys of all the objects, so that one which appears late is not missed."""
 
     def items() -> Iterator[Any]:
         with open_text() as stream:
-            stream.read(n_skipped)
-            if is_array:
-                yield from ijson.items(stream, "item")
-            else:
-                yield from map(_json_line, io.BufferedReader(stream))
+            yield from parse(file, io.TextIOWrapper(stream, "utf-8"))
 
     names = list(dict.fromkeys(key for item in items() if isinstance(item, dict) for key in item))
-    if not names and not is_array:
-        raise InputError(f"{file} is neither a JSON array of objects nor one object a line.")
-
-    def read(wanted: dict[str, int]) -> Iterator[Batch]:
-        keys = [names[place] for place in wanted.values()]
-        rows = ([_spell(item.get(key)) for key in keys] if isinstance(item, dict) else None for item in items())
-        done = 0
-        while block := list(islice(rows, BATCH_ROWS)):
-            cells = {name: pa.array([row and row[i] for row in block], pa.string()) for i, name in enumerate(wanted)}
-            batch = Batch(file, cells, np.arange(len(block)) + done + 1)
-            if broken := [done + i for i, row in enumerate(block, 1) if row is None]:
-                batch.note(broken, "not a JSON object")
-            done += len(block)
-            yield batch
-
-    return Table(file, names, read)
+    if not names:
+        raise InputError(f"{file} holds no records: JSON has to be an array of objects, or one object a line.")
+    return Table(file, names, lambda wanted: structured.json_batches(file, items(), _pick(names, wanted)))
 
 
-def _json_line(line: bytes) -> Any:
-    try:
-        return json.loads(line.decode()) if line.strip() else {}
-    except (json.JSONDecodeError, RecursionError):
-        return None
-
-
-def _spell(value: Any) -> str | None:
-    """One Python value as a cell. A list, as of tickers, is joined by commas."""
-    if isinstance(value, list | tuple | set | np.ndarray):
-        return ",".join(_spell(item) or "" for item in value)
-    if isinstance(value, dict):
-        return _spell(value.get("ticker") or value.get("symbol") or value.get("name"))
-    return None if pd.isna(value) else str(value).encode(errors="replace").decode()
-
-
-def _series_as_text(series: pd.Series) -> pa.Array:
-    if series.dtype == object:
-        return pa.array(map(_spell, series), pa.string())
-    values = pa.array(series)
-    return _as_text(values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values)
-
-
-def _as_text(values: pa.Array) -> pa.Array:
-    if pa.types.is_nested(values.type):
-        return pa.array(map(_spell, values.to_pylist()), pa.string())
-    if pa.types.is_float32(values.type):
-        values = values.cast(pa.float64())
-    return pc.cast(values, pa.string())
+def _pick(by_place: list, wanted: dict[str, int]) -> dict[str, Any]:
+    return {name: by_place[place] for name, place in wanted.items()}

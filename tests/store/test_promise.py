@@ -1,0 +1,148 @@
+"""The promise itself: rows that became available after T change nothing that is seen as of T."""
+
+import shutil
+from datetime import timedelta
+
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from support import rows, utc
+
+import palm
+import pitstore
+from palm.demo import synthetic_corpus
+from pitstore.vantage import public_views
+
+T = utc("2020-11-18 17:00")  # noon in New York: later rows share its trading date, and compete for its sample
+TICKERS = ["ELM", "FIR", "NEW"]
+SEEDED = {"derandomize": True, "deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+FAILING_QUERIES = ["from articles where text::integer = 1", "select error(max(text)) from articles", "from nowhere"]
+
+delays = st.sampled_from([timedelta(microseconds=1), timedelta(hours=1)]) | st.timedeltas(
+    timedelta(hours=2), timedelta(days=60)
+)
+later_articles = st.lists(
+    st.tuples(
+        delays, st.sampled_from(TICKERS), st.sampled_from(["Elm reports record chip sales", "zzz", "0"]), st.booleans()
+    ),
+    min_size=1,
+    max_size=30,
+)
+later_returns = st.lists(
+    st.tuples(
+        st.sampled_from(["2020-11-18", "2020-11-19", "2020-12-01"]), st.sampled_from(TICKERS), st.floats(-0.2, 0.2)
+    ),
+    min_size=1,
+    max_size=9,
+    unique_by=lambda row: row[:2],
+)
+later_loads = st.lists(
+    st.tuples(st.just("articles"), later_articles)
+    | st.tuples(st.just("returns"), later_returns)
+    | st.tuples(st.just("checkpoint"), delays),
+    min_size=1,
+    max_size=4,
+)
+
+
+def add(store, number, kind, drawn):
+    if kind == "articles":
+        # Some are stamped long before T, but were known only after it.
+        stamps = [T - timedelta(days=9) if is_late else T + delay for delay, _, _, is_late in drawn]
+        frame = pd.DataFrame(drawn, columns=["delay", "ticker", "title", "is_late"])
+        store.ingest_articles(
+            frame.assign(published_at=stamps, known_at=T + frame["delay"]), feed=["synthetic", "other"][number % 2]
+        )
+        score(store, after=T)
+    elif kind == "returns":
+        store.ingest_returns(pd.DataFrame(drawn, columns=["date", "ticker", "ret"]), unit="fraction")
+    else:
+        store.add_checkpoint(f"later-{number}", source="someone/model", cutoff=T + drawn)
+
+
+def score(store, after=None):
+    articles = store.asof().articles(after)
+    store.ingest_scores(articles[["article_id"]].assign(score=articles["text"].str.len()), checkpoint="tiny", run="r")
+
+
+def refusal(call):
+    with pytest.raises(pitstore.PitstoreError) as caught:
+        call()
+    return str(caught.value)
+
+
+def views(view):
+    return {name: rows(view, f"select * from {name} order by all") for name in public_views() if name != "runs"} | {
+        "runs": rows(view, "select * exclude (load) from runs")
+    }
+
+
+def observe(view):
+    return {
+        **views(view),
+        "open-close": rows(view.with_target("open-close"), "from run_summary"),
+        "statistics": rows(view, "select column_name, min, max, count from (summarize articles)"),
+        "sample": view.articles(per_day=3).to_csv(),
+        "texts": view.training_set(None, per_day=3).digest,
+        "status": repr(view.status()),
+        "refusals": [
+            refusal(lambda: view.sql(FAILING_QUERIES[1])),
+            refusal(lambda: view.sql(FAILING_QUERIES[2])),
+            "zzz" in refusal(lambda: view.sql(FAILING_QUERIES[0])),
+            refusal(lambda: view.lineage("nothing")),
+            refusal(lambda: view.compare("r", "nothing")),
+            refusal(lambda: palm.fit(view, per_day=1)),
+            refusal(lambda: palm.score(view, "tiny", after=T, until="2021-12-31")),
+        ],
+    }
+
+
+def build(store, tiny_gpt2, until):
+    articles, returns = synthetic_corpus()
+    known = articles["published_at"].dt.tz_localize("America/New_York") <= until
+    closed = (returns["date"] + pd.Timedelta(hours=16)).dt.tz_localize("America/New_York") <= until
+    store.ingest_articles(articles[known], feed="synthetic", timezone="America/New_York")
+    store.ingest_returns(returns[closed])
+    store.add_checkpoint("tiny", source=tiny_gpt2, cutoff="2020-10-01")
+    score(store)
+    return store
+
+
+def adapter_bytes(store):
+    adapter = palm.fit(store.asof(T), steps=3, per_day=9)
+    return adapter.key, {file.name: file.read_bytes() for file in adapter.path.iterdir()}
+
+
+@pytest.fixture(scope="module")
+def original(new_store, tiny_gpt2):
+    store = build(new_store(), tiny_gpt2, T)
+    return store, observe(store.asof(T)), adapter_bytes(build(new_store(), tiny_gpt2, T))
+
+
+@settings(max_examples=6, **SEEDED)
+@given(later_loads)
+def test_later_rows_change_nothing(original, tmp_path_factory, loads):
+    source, seen, weights = original
+    store = pitstore.open(shutil.copy(source.path, tmp_path_factory.mktemp("later")))
+    for number, load in enumerate(loads):
+        add(store, number, *load)
+    assert observe(store.asof(T)) == seen
+    assert adapter_bytes(store) == weights
+
+
+@pytest.fixture(scope="module")
+def whole(new_store, tiny_gpt2):
+    return build(new_store(), tiny_gpt2, utc("2021-12-31"))
+
+
+@settings(max_examples=4, **SEEDED)
+@given(
+    st.integers(0, 24 * 25).map(lambda hours: utc("2020-10-27 20:00") + timedelta(hours=hours)),
+    st.sampled_from(["close-close", "open-close"]),
+)
+def test_a_view_equals_a_store_that_never_held_later_rows(whole, new_store, tiny_gpt2, when, target):
+    never = build(new_store(), tiny_gpt2, when)
+    assert views(whole.asof(when, target=target)) == views(never.asof(when, target=target))
+    for name in ("articles", "returns"):  # and the cut itself is the right one
+        assert rows(whole.asof(when), f"from {name} order by all") == rows(never.asof(), f"from {name} order by all")
