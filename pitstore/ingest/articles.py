@@ -38,7 +38,7 @@ def read(loader: Loader, options: ArticleOptions, wanted: Filter, table: Table) 
     }
     sessions = loader.calendar.sessions
     first, last = (sessions[name][end].as_py() for name, end in (("close_at", 1), ("open_at", -2)))
-    for batch in table.batches(**places):
+    for batch in table.batches(pad=True, **places):
         cells.read_tickers(batch, options.ticker, several=True)
         loader.leave_out(batch.keep(wanted.has_ticker(batch["ticker"])))
         _read_times(batch, dates, zone, market)
@@ -49,7 +49,7 @@ def read(loader: Loader, options: ArticleOptions, wanted: Filter, table: Table) 
         loader.leave_out(batch.keep(wanted.has_time(batch.array("available_at"))))
         batch["text"] = _text([batch[name] for name in places if name.startswith("text")])
         batch.reject(pc.equal(batch["text"], ""), "no text")
-        vendor_ids = batch["id"] if "id" in batch else pa.repeat("", len(batch))
+        vendor_ids = cells.ids(batch["id"]) if "id" in batch else pa.repeat("", len(batch))
         rows = {
             "feed": pa.repeat(feed, len(batch)),
             **{name: batch[name] for name in ("ticker", "text", "is_date_only", "is_stated")},
@@ -101,7 +101,7 @@ def _read_times(batch: Batch, dates: dict[str, DateReader], zone: tzinfo | None,
     known = _stamps(batch, "known", dates["known"], zone).available(market) if "known" in batch else available
     batch["published_at"], batch["available_at"] = stamp.published, np.fmax(available, known)
     batch["is_date_only"], batch["is_stated"] = is_date_only, ~np.isnat(known) & ("known" in batch)
-    batch.reject(np.isnat(stamp.written), "no readable time", "stamp")
+    cells.reject_unreadable(batch, np.isnat(stamp.written), "stamp", "time")
     if "known" in batch:
         batch.reject(
             pc.and_not(pc.not_equal(batch["known"], ""), batch["is_stated"]), "no readable known-at time", "known"

@@ -74,4 +74,20 @@ def read_tickers(batch: Batch, ticker: str | None, *, several: bool = False) -> 
         batch.table = batch.table.take(pc.list_parent_indices(lists))
         batch["ticker"] = lists.flatten()
     batch.reject(pc.is_in(batch["ticker"], NO_TICKER), "no ticker")
+    if not pc.all(pc.ascii_is_printable(batch["ticker"]), min_count=0).as_py():
+        batch["ticker"] = pc.utf8_normalize(batch["ticker"], "NFKC")
+        batch.reject(pc.invert(pc.utf8_is_printable(batch["ticker"])), "no readable ticker", "ticker")
     batch["ticker"] = pc.utf8_upper(batch["ticker"])
+
+
+def ids(cells: pa.Array) -> pa.Array:
+    """A vendor's ids. A column of whole numbers with a gap in it comes out of pandas as 12.0."""
+    return pc.replace_substring_regex(cells, r"^(\d+)\.0$", r"\1")
+
+
+def reject_unreadable(batch: Batch, mask: Any, name: str, what: str) -> None:
+    """Reject the records whose date or time cannot be read, and name one cause that is easily missed."""
+    if np.any(mask := np.asarray(mask)):
+        is_serial = mask & np.asarray(pc.match_substring_regex(batch[name], r"^[2-6]\d{4}([.,]\d+)?$"))
+        batch.reject(is_serial, f"a spreadsheet's day number, not a {what}: format the column as dates", name)
+        batch.reject(mask[~is_serial], f"no readable {what}", name)

@@ -32,7 +32,7 @@ class Sessions:
     def place(self, batch: Batch, dates: DateReader) -> None:
         """Give each record its `session`, and reject those that have none that has closed."""
         batch["day"] = self.days(batch["date"], dates)
-        batch.reject(batch["day"].is_null(), "no readable date", "date")
+        cells.reject_unreadable(batch, batch["day"].is_null(), "date", "date")
         days = batch.array("day")
         batch["session"] = session = np.searchsorted(self.dates, days).clip(1, len(self.dates) - 1)
         batch.reject(self.dates[session] != days, f"not a trading day of {self.market}", "date")

@@ -18,6 +18,8 @@ MAX_RECORD_BYTES = 16 * 2**20  # also the size of a block: a record has to fit i
 HEAD_BYTES = 2**18
 HEAD_LINES = 50
 SEPARATORS = ",\t;|"
+MISSHAPEN = "not as many cells as the header (a stray separator, quote or line break)"
+SHORT_ROW = "short row"  # a batch's column that holds the text of each row that lacks cells
 # Appended as a last record. If it is not read as one, a quote was left open and has swallowed the end of the file.
 END_MARK = "\x1fend of file\x1f"
 
@@ -91,7 +93,7 @@ def batches(file: str, stream: IO[bytes], layout: Layout, wanted: dict[str, int]
 
 
 def _mend(file: str, rows: list[pyarrow.csv.InvalidRow], layout: Layout, wanted: dict[str, int]) -> Iterator[Batch]:
-    """Take the rows that only have empty cells to spare. In any other, the cells may have shifted."""
+    """Take the rows that have only empty cells to spare, and mark those that lack cells. Others cannot be read."""
     if not rows:
         return
     width = len(layout.names)
@@ -99,15 +101,15 @@ def _mend(file: str, rows: list[pyarrow.csv.InvalidRow], layout: Layout, wanted:
     good, bad = [], []
     for row in rows:
         cells = [] if len(row.text) > csv.field_size_limit() else _split(row.text, layout.separator)
-        if len(cells) >= named and not "".join(cells[width:]).strip():
-            good.append((row.number, cells + [""] * width))
-        elif row.text.strip(f" \t\x1a{layout.separator}"):
+        if cells and not "".join(cells[width:]).strip():
+            good.append((row.number, cells + [""] * width, row.text if len(cells) < named else ""))
+        else:
             bad.append(row)
-    columns = {name: pa.array([cells[place] for _, cells in good], pa.string()) for name, place in wanted.items()}
-    batch = Batch(file, columns, np.array([number for number, _ in good], dtype=np.int64) + layout.n_lines)
+    columns = {name: pa.array([cells[place] for _, cells, _ in good], pa.string()) for name, place in wanted.items()}
+    columns[SHORT_ROW] = pa.array([text.strip(f"\x1a{layout.separator}") for _, _, text in good], pa.string())
+    batch = Batch(file, columns, np.array([number for number, _, _ in good], dtype=np.int64) + layout.n_lines)
     if bad:
-        reason = f"not the header's {width} cells (a stray separator, quote or line break)"
-        batch.note([row.number + layout.n_lines for row in bad], reason, [row.text for row in bad])
+        batch.note([row.number + layout.n_lines for row in bad], MISSHAPEN, [row.text for row in bad])
     yield batch
 
 

@@ -87,6 +87,7 @@ def _match(loader: Loader, options: ScoreOptions, cutoff: datetime, matched: lis
         ticker=header.find(columns.TICKER),
         cell=score,
     )
+    batch["id"] = cells.ids(batch["id"])
     batch["score"] = cells.number_reader(table, score, options)(batch["cell"])
     batch.reject(np.isnan(batch.array("score")), "no readable score", "cell")
     found = _articles(loader.vantage, batch, options.feed)

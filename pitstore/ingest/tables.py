@@ -50,10 +50,17 @@ class Table:
     def renamed(self, names: list[str]) -> "Table":
         return Table(self.file, names, self._read)
 
-    def batches(self, **wanted: int | None) -> Iterator[Batch]:
-        """Yield the columns at these places, under these names. No other column is ever read."""
+    def batches(self, *, pad: Any = False, **wanted: int | None) -> Iterator[Batch]:
+        """Yield the columns at these places, under these names. No other column is ever read.
+
+        A row that ends early is rejected, since a number in it may be cut or shifted, unless `pad` is true.
+        """
         with _reading(self.file):
-            yield from self._read({name: place for name, place in wanted.items() if place is not None})
+            for batch in self._read({name: place for name, place in wanted.items() if place is not None}):
+                if (short := delimited.SHORT_ROW) in batch:
+                    batch.reject((batch.array(short) != "") & (not pad), delimited.MISSHAPEN, short)
+                    batch.table = batch.table.drop_columns(short)
+                yield batch
 
     def whole(self, **wanted: int | None) -> Batch:
         empty = {name: pa.array([], pa.string()) for name, place in wanted.items() if place is not None}
@@ -64,7 +71,7 @@ class Table:
         return first
 
     def cells(self, place: int) -> Iterator[pa.Array]:
-        return (batch["cell"] for batch in self.batches(cell=place))
+        return (batch["cell"] for batch in self.batches(pad=True, cell=place))
 
 
 def expand(sources: Sources) -> list[Path | pd.DataFrame]:

@@ -47,6 +47,7 @@ SPELLINGS = {
         ",NA,", ", na ,"
     ),
     "spare-cells.csv": CLEAN.replace("too short", "too short,,"),
+    "short-row.csv": CLEAN.replace(",too short", ""),
     "no-last-newline.csv": CLEAN.rstrip(),
     "news.csv.gz": gzip.compress(CLEAN.encode()),
     "news.csv.bz2": bz2.compress(CLEAN.encode()),
@@ -106,6 +107,7 @@ def test_a_clock_that_the_change_of_time_makes_ambiguous_errs_late(store):
         (["20/01/02"], "--date-order dmy .* or --date-order ymd"),
         (["13/01/2020", "01/13/2020"], "different orders"),
         (["soon"], "yields no articles.*\n.*no readable time .first at record 1: 'soon'"),
+        (["43845.5"], "format the column as dates"),
         ([], "yields no articles"),
     ],
 )
@@ -134,10 +136,10 @@ def test_a_date_column_and_a_clock_column(store):
 
 
 def test_several_tickers(store):
-    lists = ["A, B", "['C', 'D']", ["E", "brk.b"], "$F $G", "H;H", "[]", None]
+    lists = ["A, B", "['C', 'D']", ["E", "brk.b"], "$F $G", "H;H", "[]", None, "I\0"]
     report = store.ingest_articles(news(*[("2020-01-02", tickers) for tickers in lists]))
     assert [row[0] for row in stored(store)] == ["A", "B", "BRK.B", "C", "D", "E", "F", "G", "H"]
-    assert report.rejected == {"no ticker": 2}
+    assert report.rejected == {"no ticker": 2, "no readable ticker": 1}
 
 
 def test_a_known_at_time_counts_only_where_it_is_later(store):
@@ -169,9 +171,9 @@ def test_rejected_rows_can_be_listed(store, tmp_path, monkeypatch, block):
     assert [(row["file"], row["record"], row["reason"][:15]) for row in listed] == [
         (str(file), 5, "no ticker"),
         (str(file), 6, "no readable tim"),
-        (str(file), 7, "not the header'"),
+        (str(file), 7, "not as many cel"),
         (str(file), 8, "outside the cal"),
-        (str(file), 9, "not the header'"),
+        (str(file), 9, "no text"),
         (str(file), 10, "no text"),
     ]
 

@@ -70,6 +70,13 @@ def test_a_return_comes_from_one_file(store):
         store.ingest_prices(closes(70, start="2020-03-06"))
 
 
+def test_a_row_that_is_cut_short_gives_no_return(store, tmp_path):
+    report = store.ingest_prices(
+        write(tmp_path, "A.csv", "date,adj close,volume\n2020-03-02,100,1\n2020-03-03,110,1\n2020-03-04,11")
+    )
+    assert (stored(store), report.rejected.total()) == ([("A", "2020-03-03", 0.1, None)], 1)
+
+
 def test_two_prices_for_one_day_are_both_rejected(store):
     report = store.ingest_prices(pd.concat([closes(100, 110, 121), closes(99)]))
     assert (stored(store), report.rejected.total()) == ([("A", "2020-03-04", 0.1, None)], 2)

@@ -1,0 +1,146 @@
+"""Ingest and queries at FNSPID's size, beside pandas and scipy, on SYNTHETIC files.
+
+python -m benchmarks.store /big/disk/scratch --scale 1     # 25 GB of files, kept for the next run
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+import zipfile
+from collections.abc import Callable
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import spearmanr
+
+import pitstore
+from benchmarks import synthetic_fnspid
+from pitstore.database import Database
+
+NEWS_COLUMNS = ["Date", "Article_title", "Stock_symbol", "Url", "Lsa_summary"]
+N_SCORES, WINDOW = 10_000_000, {"after": "2020-12-31", "until": "2022-12-31"}
+
+
+def pandas_ingest(folder: Path) -> None:
+    """The baseline: the needed columns in chunks, to_datetime, drop_duplicates, Parquet. It corrects no stamp."""
+    (out := folder / "parquet").mkdir(exist_ok=True)
+    options: dict[str, Any] = {"usecols": NEWS_COLUMNS, "dtype": str, "keep_default_na": False, "chunksize": 100_000}
+    for number, chunk in enumerate(pd.read_csv(folder / "Stock_news/nasdaq_exteral_data.csv", **options)):
+        chunk = chunk[chunk["Stock_symbol"] != ""]
+        chunk["Date"] = pd.to_datetime(chunk["Date"], format="%Y-%m-%d %H:%M:%S UTC", utc=True)
+        chunk.drop_duplicates(["Date", "Stock_symbol", "Article_title"]).to_parquet(out / f"news-{number}.parquet")
+    with zipfile.ZipFile(folder / "Stock_price/full_history.zip") as archive:
+        names = [name for name in archive.namelist() if name.startswith("full_history/")]
+        for start in range(0, len(names), 500):
+            frames = []
+            for name in names[start : start + 500]:
+                prices = pd.read_csv(archive.open(name), usecols=["date", "open", "close", "adj close"])
+                prices["date"] = pd.to_datetime(prices["date"], format="%Y-%m-%d")
+                frames.append(prices.drop_duplicates("date").assign(ticker=Path(name).stem))
+            pd.concat(frames).to_parquet(out / f"prices-{start}.parquet")
+
+
+def our_ingest(folder: Path) -> None:
+    holds, lock = [], Database.lock
+
+    @contextmanager
+    def timed_lock(database: Database, *, write: bool) -> Any:
+        with lock(database, write=write):
+            start = time.perf_counter()
+            yield
+            holds.append((time.perf_counter() - start) * write)
+
+    (folder / "store.duckdb").unlink(missing_ok=True)
+    store = pitstore.open(folder / "store.duckdb")
+    Database.lock = timed_lock
+    print(store.ingest_fnspid(folder))
+    print(f"longest write lock: {max(holds):.2f} s; store: {store.path.stat().st_size / 1e9:.2f} GB")
+
+
+def in_own_process(function: Callable[[Path], None], folder: Path) -> tuple[float, float]:
+    """Seconds, start-up included, and peak memory in GB."""
+    code = f"from benchmarks.store import *; {function.__name__}(Path({str(folder)!r}))"
+    start = time.perf_counter()
+    _, status, usage = os.wait4(subprocess.Popen([sys.executable, "-c", code]).pid, 0)
+    if status:
+        raise SystemExit(f"{function.__name__} failed")
+    return time.perf_counter() - start, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+
+
+def best(function: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
+    seconds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = function()
+        seconds.append(time.perf_counter() - start)
+    return min(seconds), result
+
+
+def ingest(folder: Path, scale: float) -> None:
+    theirs, ours = in_own_process(pandas_ingest, folder), in_own_process(our_ingest, folder)
+    print(f"ingest: pandas {theirs[0]:.1f} s in {theirs[1]:.2f} GB; pitstore {ours[0]:.1f} s in {ours[1]:.2f} GB")
+    print(f"ingest ratio: {theirs[0] / ours[0]:.2f}")
+
+
+def fill(folder: Path, scale: float) -> None:
+    """Add random scores of the default sample of two years, in as many runs as it takes."""
+    view = pitstore.open(folder / "store.duckdb").asof()
+    articles, rng = view.articles(**WINDOW, per_day=100), np.random.default_rng(0)
+    pitstore.open(folder / "store.duckdb").add_checkpoint("random", cutoff="2020-12-31")
+    for number in range(len(view.sql("from runs")), round(N_SCORES * scale / len(articles))):
+        run = view.plan_run(f"run-{number}", "random", {}, articles["available_at"].min())
+        view.record_scores(run, "random", articles[["article_id"]].assign(score=rng.normal(size=len(articles))))
+
+
+def queries(folder: Path, scale: float) -> None:
+    store = pitstore.open(folder / "store.duckdb")
+    view, ticker = store.asof(), synthetic_fnspid.tickers(scale)[1]
+    month = "from articles where ticker = ? and trading_date between '2019-03-01' and '2019-03-31'"
+    for name, function in {
+        "training set, two years": lambda: store.asof("2020-11-30").training_set("2018-11-30").texts,
+        "training set, twelve years": lambda: store.asof("2020-11-30").training_set("2008-11-30").texts,
+        "one ticker's month": lambda: view.sql(month, [ticker]),
+        "daily_ic, one run": lambda: view.sql("from daily_ic where run = 'run-7'"),
+        "run_summary, one run": lambda: view.sql("from run_summary where run = 'run-7'"),
+        "compare two runs": lambda: view.compare("run-7", "run-8"),
+        "status": lambda: view.status().feeds,
+    }.items():
+        seconds, result = best(function)
+        print(f"{name}: {seconds:.2f} s ({len(result):,} rows)")
+    print(f"audit: {best(store.audit, 1)[0]:.2f} s")
+
+    scores = view.sql("select run, trading_date, score, forward_return from scores where forward_return is not null")
+
+    def with_scipy() -> pd.Series:
+        days = scores.groupby(["run", "trading_date"])
+        return days.apply(
+            lambda day: spearmanr(day["score"], day["forward_return"]).statistic if len(day) >= 8 else None
+        )
+
+    (theirs, expected), (ours, found) = best(with_scipy, 1), best(lambda: view.sql("from daily_ic"), 2)
+    error = (found.set_index(["run", "trading_date"])["ic"] - expected.dropna()).abs().max(skipna=False)
+    [n_scores] = view.sql("select count(*) as n from scores")["n"]
+    print(f"daily_ic of {n_scores:,} scores: scipy {theirs:.1f} s on a frame in memory; SQL {ours:.2f} s")
+    print(f"daily_ic ratio: {theirs / ours:.1f}; largest difference {error:.1e}")
+
+
+def main() -> None:
+    steps = {"generate": synthetic_fnspid.write, "ingest": ingest, "fill": fill, "queries": queries}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--scale", type=float, default=0.1, help="the share of FNSPID's size")
+    parser.add_argument("--steps", nargs="+", choices=steps, default=list(steps))
+    arguments = parser.parse_args()
+    folder = arguments.folder / f"fnspid-{arguments.scale:g}"
+    for step in arguments.steps:
+        if step != "generate" or not (folder / "store.duckdb").exists():
+            steps[step](folder, arguments.scale)
+
+
+if __name__ == "__main__":
+    main()
