@@ -27,7 +27,7 @@ from palm.models.adapters import adapted, new_adapter, write_adapter
 from palm.models.fitting import draw_batches, train
 from palm.models.loading import Backbone, load_backbone
 from palm.models.placement import choose_placement
-from palm.models.projection import Projection
+from palm.models.projection import Projection, onednn_layout, onednn_linear
 from palm.models.prompts import Prompt, make_prompt
 from palm.models.scoring import score_prompts
 from palm.models.settings import PRECISIONS, WORDINGS, FitSettings
@@ -40,24 +40,29 @@ class Timing(NamedTuple):
     seconds: list[float]
     result: Any
     operations: int  # in the frozen projections and output head, as executed: attention and saved work are not in it
+    busy: float  # the share of the last round spent in those products; only a CPU runs them as they are called
 
 
 def race(sides: dict[str, Callable[[], Any]], rounds: int) -> dict[str, Timing]:
     """Run the sides in turn, `rounds` times."""
-    multiply, operations = Projection.multiply, []
+    multiply, operations, waits = Projection.multiply, [], []
 
     def counted(layer: Projection, x: torch.Tensor, **options: Any) -> torch.Tensor:
         operations.append(2 * len(x) * layer.weight.numel())
-        return multiply(layer, x, **options)
+        start = time.perf_counter()
+        y = multiply(layer, x, **options)
+        waits.append(time.perf_counter() - start if x.is_cpu else 0)
+        return y
 
     timings: dict[str, Timing] = {}
     with mock.patch.object(Projection, "multiply", counted):
         for _ in range(rounds):
             for name, side in sides.items():
                 operations.clear()
+                waits.clear()
                 seconds, result = timed(side)
                 earlier = timings[name].seconds if name in timings else []
-                timings[name] = Timing([*earlier, seconds], result, sum(operations))
+                timings[name] = Timing([*earlier, seconds], result, sum(operations), sum(waits) / seconds)
     return timings
 
 
@@ -78,19 +83,18 @@ def best_rate(backbone: Backbone) -> float:
         weight = torch.randn(outputs, inputs, device=device, dtype=dtype)
         routes = [partial(torch.nn.functional.linear, x, weight)]
         if x.is_cpu and torch.backends.mkldnn.is_available():
-            packed = torch.ops.mkldnn._reorder_linear_weight(weight, len(x))
-            routes.append(partial(torch.ops.mkldnn._linear_pointwise, x, packed, None, "none", [], ""))
+            routes.append(partial(onednn_linear, x, onednn_layout(weight)))
         rates += [2 * len(x) * weight.numel() / timed(route)[0] for route in routes for _ in range(8)]
     return max(rates)
 
 
 def report(title: str, tokens: int, timings: dict[str, Timing], rate: float) -> None:
-    print(f"\n{title}\n{'':28}{'seconds':>16}{'tokens/s':>10}{'ratio':>8}{'share':>8}")
+    print(f"\n{title}\n{'':28}{'seconds':>16}{'tokens/s':>10}{'ratio':>8}{'of rate':>9}{'in products':>13}")
     baseline = statistics.median(timings["baseline"].seconds)
-    for name, (seconds, _, operations) in timings.items():
+    for name, (seconds, _, operations, busy) in timings.items():
         median, spread = statistics.median(seconds), (max(seconds) - min(seconds)) / 2
-        share = f"{operations / median / rate:.0%}" if operations else ""
-        print(f"{name:28}{f'{median:.2f} ± {spread:.2f}':>16}{tokens / median:10.0f}{baseline / median:8.2f}{share:>8}")
+        shares = (f"{operations / median / rate:9.0%}" if operations else "") + (f"{busy:13.0%}" if busy else "")
+        print(f"{name:28}{f'{median:.2f} ± {spread:.2f}':>16}{tokens / median:10.0f}{baseline / median:8.2f}{shares}")
 
 
 def scores_of(backbone: Backbone, prompts: list[Prompt], **options: Any) -> np.ndarray:

@@ -74,8 +74,8 @@ def train(
     """Run the steps on an adapter that the network is wearing."""
     factors = [factor.requires_grad_() for update in adapter.values() for factor in (update.a, update.b)]
     optimiser = torch.optim.AdamW(factors, lr=settings.rate, weight_decay=0.0, fused=True)
-    steps = max(settings.steps, 2)
-    warm_up = max(0.1, 1.5 / steps)  # PyTorch's schedule needs a warm-up of more than one step
+    steps = max(settings.steps, 2)  # a schedule of one step would take it at the final, vanishing rate
+    warm_up = 0.2 if steps == 10 else 0.1  # a warm-up of exactly one step divides by zero in PyTorch
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, settings.rate, total_steps=steps, pct_start=warm_up)
     for drawn in draw_batches(len(texts), settings):
         sequences = _encode(backbone, [texts[index] for index in drawn], settings)

@@ -17,12 +17,11 @@ from palm.models.networks.gpt2 import GPT2
 from palm.models.networks.llama import Llama
 from palm.models.networks.pit import PIT
 from palm.models.placement import Placement
-from palm.models.projection import Projection, prefers_onednn
+from palm.models.projection import Projection, choose_route
 from palm.models.settings import ModelError, check_positive
 
 ARCHITECTURES = (GPT2, Llama, ChronoGPT, PIT)
 GPT2_TOKENIZER = "openai-community/gpt2"  # ChronoGPT's repositories hold no tokenizer
-PREPACK_BYTES = 2 * 2**30  # larger networks hold their weights once, and let oneDNN rearrange them on every product
 
 
 @dataclass(frozen=True)
@@ -84,11 +83,10 @@ def load_network(directory: Path, placement: Placement, *, norm_eps: float | Non
             network = architecture(config)
             _assign(network, network.arrange(read_weights(directory, placement.device, placement.dtype)))
 
-    small = sum(parameter.nbytes for parameter in network.parameters()) <= PREPACK_BYTES
+    size = sum(parameter.nbytes for parameter in network.parameters())
     for layer in network.modules():
         if isinstance(layer, Projection):
-            layer.onednn = prefers_onednn(layer.weight)
-            layer.prepack = layer.onednn and small
+            layer.route = choose_route(layer.weight, size)
     return network.eval()
 
 

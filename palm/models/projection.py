@@ -1,10 +1,13 @@
 """A frozen linear layer with low-rank updates beside it. Nearly all of the arithmetic happens in this file."""
 
+import math
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, linear
+
+PACKED_BYTES = 2 * 2**30  # a larger network holds its weights once: its wide products gain little from packing
 
 
 class Update(NamedTuple):
@@ -25,10 +28,33 @@ class Update(NamedTuple):
         return narrow
 
 
-def prefers_onednn(weight: Tensor) -> bool:
-    """PyTorch gives float32 products to MKL, which leaves AVX-512 unused on AMD processors. oneDNN uses it on all."""
-    suits = weight.device.type == "cpu" and weight.dtype == torch.float32
-    return suits and torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+class Route(NamedTuple):
+    """Which library multiplies. All routes are exact: they differ by rounding only."""
+
+    onednn: bool = False  # oneDNN for every product, in place of PyTorch's default
+    packed_rows: float = 0  # up to this many rows, use a copy of W in oneDNN's own layout, frozen updates merged in
+
+
+def choose_route(weight: Tensor, network_bytes: int) -> Route:
+    """By the processor's instruction set and never by a trial, so that a machine always gives the same bits.
+
+    PyTorch gives float32 products to MKL, which leaves AVX-512 unused on AMD processors; oneDNN uses it on all. With
+    AVX2 alone the two are close on large products, and a packed copy pays where few rows share the cost of packing.
+    """
+    if not (weight.is_cpu and weight.dtype == torch.float32 and torch.backends.mkldnn.is_available()):
+        return Route()
+    instructions = torch.backends.cpu.get_cpu_capability()
+    packed_rows = {"AVX512": math.inf, "AVX2": 256}.get(instructions, 0)
+    return Route(instructions == "AVX512", packed_rows if network_bytes <= PACKED_BYTES else 0)
+
+
+def onednn_layout(weight: Tensor) -> Tensor:
+    return torch.ops.mkldnn._reorder_linear_weight(weight, 1024)
+
+
+def onednn_linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, fused_gelu: bool = False) -> Tensor:
+    after = ("gelu", [], "tanh") if fused_gelu else ("none", [], "")
+    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, *after)
 
 
 class Projection(nn.Linear):
@@ -38,8 +64,7 @@ class Projection(nn.Linear):
         super().__init__(inputs, outputs, bias, device="meta")
         self.frozen: tuple[Update, ...] = ()
         self.trained: Update | None = None
-        self.onednn = False
-        self.prepack = False  # keep copies of W in oneDNN's own layout, with the frozen updates merged in
+        self.route = Route()
         self._packed: dict[bool, tuple[tuple[Update, ...], Tensor]] = {}
 
     def reset_parameters(self) -> None:
@@ -58,17 +83,18 @@ class Projection(nn.Linear):
 
     def then_gelu(self, x: Tensor) -> Tensor:
         """The tanh GELU of the projection, inside the product's own kernel where nothing has to come between."""
-        if self.prepack and self.trained is None and not x.requires_grad and not torch.compiler.is_compiling():
-            return self.multiply(x, fused=("gelu", [], "tanh"))
+        always_packed = self.route.packed_rows == math.inf
+        if always_packed and not (torch.is_grad_enabled() or self.trained or torch.compiler.is_compiling()):
+            return self.multiply(x, fused_gelu=True)
         return gelu(self(x), approximate="tanh")
 
-    def multiply(self, x: Tensor, *, backward: bool = False, fused: tuple = ("none", [], "")) -> Tensor:
+    def multiply(self, x: Tensor, *, backward: bool = False, fused_gelu: bool = False) -> Tensor:
         """The frozen part of the layer, or of its transpose, on [rows, features]."""
         bias = None if backward else self.bias
-        if self.prepack:
-            return torch.ops.mkldnn._linear_pointwise(x, self._packed_weight(backward), bias, *fused)
+        if len(x) <= self.route.packed_rows:
+            return onednn_linear(x, self._packed_weight(backward), bias, fused_gelu)
         weight = self.weight.T if backward else self.weight
-        y = torch.ops.mkldnn._linear_pointwise(x, weight, bias, *fused) if self.onednn else linear(x, weight, bias)
+        y = onednn_linear(x, weight, bias, fused_gelu) if self.route.onednn else linear(x, weight, bias)
         for update in self.frozen:
             (update.transposed if backward else update).add_to(y, x)
         return y
@@ -78,8 +104,7 @@ class Projection(nn.Linear):
             weight: Tensor = self.weight
             for a, b, scale in self.frozen:
                 weight = weight.addmm(b, a, alpha=scale)
-            packed = torch.ops.mkldnn._reorder_linear_weight(weight.T if backward else weight, 1024)
-            self._packed[backward] = (self.frozen, packed)
+            self._packed[backward] = (self.frozen, onednn_layout(weight.T if backward else weight))
         return self._packed[backward][1]
 
 

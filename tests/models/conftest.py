@@ -2,6 +2,7 @@ import functools
 from pathlib import Path
 
 import pytest
+import torch
 from huggingface_hub import snapshot_download
 from models.model_kit import CPU, write_tiny
 
@@ -18,6 +19,16 @@ def tiny(tmp_path_factory):
         return directory, load_backbone(directory, CPU)
 
     return make
+
+
+@pytest.fixture(params=[("AVX512", 2**30), ("AVX512", 0), ("AVX2", 2**30), ("DEFAULT", 2**30)], ids=str)
+def routed_gpt2(request, tiny, monkeypatch):
+    """A folder and its backbone on each route for products, whatever this processor would choose."""
+    instructions, packed_bytes = request.param
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: instructions)
+    monkeypatch.setattr("palm.models.projection.PACKED_BYTES", packed_bytes)
+    directory, _ = tiny("gpt2")
+    return directory, load_backbone(directory, CPU)
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ from peft import PeftModel, get_peft_model_state_dict
 from safetensors.torch import load_file
 
 from benchmarks import model_baselines
-from palm.models import fitting, loading
+from palm.models import fitting
 from palm.models.adapters import new_adapter, write_adapter
 from palm.models.fitting import draw_batches, fit_adapter
 from palm.models.loading import load_backbone
@@ -51,14 +51,8 @@ def test_fitting_matches_with_padding_in_the_loss_and_logits_in_pieces(tiny, tmp
     check_against_peft(*tiny("gpt2"), tmp_path, settings)
 
 
-@pytest.mark.parametrize("route", ["prepacked", "onednn", "plain"])
-def test_fitting_on_top_of_an_adapter_matches_on_every_route(tiny, tmp_path, monkeypatch, route):
-    if route == "onednn":
-        monkeypatch.setattr(loading, "PREPACK_BYTES", 0)
-    elif route == "plain":
-        monkeypatch.setattr(loading, "prefers_onednn", lambda weight: False)
-    directory, _ = tiny("gpt2")
-    backbone = load_backbone(directory, CPU)
+def test_fitting_on_top_of_an_adapter_matches_on_every_route(routed_gpt2, tmp_path):
+    directory, backbone = routed_gpt2
     chain = [write_random_adapter(backbone, tmp_path / "parent")]
     check_against_peft(directory, backbone, tmp_path, FitSettings(steps=20, rate=3e-3), chain)
 

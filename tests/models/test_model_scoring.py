@@ -13,7 +13,7 @@ from models.model_kit import (
     write_random_adapter,
 )
 
-from palm.models import loading, scoring
+from palm.models import scoring
 from palm.models.adapters import new_adapter, write_adapter
 from palm.models.loading import load_backbone
 from palm.models.placement import Placement
@@ -45,14 +45,8 @@ def test_real_weights_match_a_plain_calculation_with_peft(from_hub, tmp_path, na
         np.testing.assert_allclose(scores_of(backbone, adapters=adapters, readout=readout)[1:3, 0], expected, atol=1e-3)
 
 
-@pytest.mark.parametrize("route", ["prepacked", "onednn", "plain"])
-def test_a_chain_of_adapters_adds_up_on_every_route(tiny, tmp_path, monkeypatch, route):
-    if route == "onednn":
-        monkeypatch.setattr(loading, "PREPACK_BYTES", 0)
-    elif route == "plain":
-        monkeypatch.setattr(loading, "prefers_onednn", lambda weight: False)
-    directory, _ = tiny("gpt2")
-    backbone = load_backbone(directory, CPU)
+def test_a_chain_of_adapters_adds_up_on_every_route(routed_gpt2, tmp_path):
+    directory, backbone = routed_gpt2
     chain = [
         write_random_adapter(backbone, tmp_path / "old", rank=3, alpha=1.5),
         write_random_adapter(backbone, tmp_path / "new", projections="attention", seed=1),

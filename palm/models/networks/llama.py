@@ -1,5 +1,6 @@
 """Llama, as in DatedGPT and SmolLM2."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn.functional import silu
 
@@ -32,7 +33,8 @@ class Block(nn.Module):
         q, k, v = (w(u).unflatten(1, (-1, self.head_size)) for w in (attn.q_proj, attn.k_proj, attn.v_proj))
         x = batch.residual(x, last=last) + attn.o_proj(batch.attend(rotate(q), rotate(k), v, last=last))
         u = self.post_attention_layernorm(x)
-        return x + self.mlp.down_proj(silu(self.mlp.gate_proj(u)) * self.mlp.up_proj(u))
+        gate, up = self.mlp.gate_proj(u), self.mlp.up_proj(u)
+        return x + self.mlp.down_proj(silu(gate) * up if torch.is_grad_enabled() else silu(gate, inplace=True).mul_(up))
 
 
 class Llama(Network):

@@ -1,7 +1,7 @@
 """PIT-4B and PIT-1B: no biases, no norm weights, normalised queries and keys, a squared ReLU."""
 
 from torch import Tensor, nn
-from torch.nn.functional import relu, rms_norm
+from torch.nn.functional import rms_norm
 
 from palm.models.batches import Batch
 from palm.models.files import Config, Weights
@@ -30,7 +30,8 @@ class Block(nn.Module):
         q, k = (rotate(norm(w(u).unflatten(1, heads), self.eps)) for w in (self.attn.c_q, self.attn.c_k))
         v = self.values(u, embedded).unflatten(1, heads)
         x = batch.residual(x, last=last) + self.attn.c_proj(batch.attend(q, k, v, last=last))
-        return x + self.mlp.c_proj(relu(self.mlp.c_fc(norm(x, self.eps))).square())
+        hidden = self.mlp.c_fc(norm(x, self.eps)).relu_()  # in place: fresh tensors this large cost page faults
+        return x + self.mlp.c_proj(hidden.square() if hidden.requires_grad else hidden.square_())
 
 
 def norm(x: Tensor, eps: float) -> Tensor:
