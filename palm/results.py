@@ -34,6 +34,7 @@ class ScoreResult:
         base_run = run.base.name if run.base else None
         summary = gains = pd.DataFrame()
         if not dry_run:
+            view = view.of_runs([run.name, base_run or run.name])
             views = [view.with_target(target) for target in dict.fromkeys([*SAFE_TARGETS, view.target])]
             summary, gains = (
                 pd.concat([each.sql(query, names) for each in views], ignore_index=True)

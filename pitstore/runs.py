@@ -176,9 +176,9 @@ def enter(connection: Connection, run: Run, write_id: int, seen_load: int) -> in
 
 
 def scored_articles(vantage: Vantage, run: Run) -> set[str]:
-    query = "select article_id::varchar from _scores semi join (from _runs where name = ?) using (run_id)"
-    with replace(vantage, load=None).connect(query) as connection:
-        return set(arrow(connection, query, [run.name])[0].to_pylist())
+    query = "select article_id::varchar from _scores semi join _runs using (run_id)"
+    with replace(vantage, load=None, runs=(run.name,)).connect(query) as connection:
+        return set(arrow(connection, query)[0].to_pylist())
 
 
 def known_scores(vantage: Vantage, keys: Sequence[str]) -> dict[str, float]:
@@ -186,6 +186,6 @@ def known_scores(vantage: Vantage, keys: Sequence[str]) -> dict[str, float]:
     import pyarrow as pa
 
     query = "select _keys.key, min(score) from _scores inner join _keys on _scores.key = _keys.key::uuid group by all"
-    with replace(vantage, load=None).connect(query) as connection:
+    with replace(vantage, load=None, runs=None).connect(query) as connection:
         connection.register("_keys", pa.table({"key": pa.array(keys, pa.string())}))
         return dict(connection.execute(query).fetchall())

@@ -31,6 +31,8 @@ class Vantage:
     load: int | None = None  # None follows the newest
     target: str = "close-close"
     allow_lookahead: bool = False
+    cost_bps: float = 10.0
+    runs: tuple[str, ...] | None = None  # only these exist
     pair: tuple[str, str] | None = None  # two runs to compare, in place of each adapted run and its base
 
     def everything(self) -> "Vantage":
@@ -76,12 +78,22 @@ class Vantage:
             "_articles_changed()": pin.articles_changed,
             "_target()": literal(self.target),
             "_allows_lookahead()": self.allow_lookahead,
+            "_cost_bps()": f"{float(self.cost_bps)!r}::double",
+            "_is_chosen(id)": self._chosen_runs(connection),
             "_adapters_folder()": literal(self.database.adapters),
             "_compared_runs()": f"[{', '.join(map(literal, self.pair or ()))}]::varchar[]",
         }
         statements = [f"create or replace macro {name} as {value}" for name, value in macros.items()]
         needed = dict.fromkeys(name for text in relations for used in _mentioned(text) for name in _closure(used))
         connection.execute(";\n".join([*statements, *(definitions()[name] for name in needed)]))
+
+    def _chosen_runs(self, connection: Connection) -> str:
+        """A condition on run ids, as literals, so that it reaches the scan of the scores through any view."""
+        if self.runs is None:
+            return "true"
+        query = "select distinct run_id from _store.runs where name in ?::varchar[]"
+        ids = [str(row["run_id"]) for row in records(connection, query, [list(self.runs)])]
+        return f"id in ({', '.join(ids)})" if ids else "false"
 
 
 def _mentioned(sql: str) -> list[str]:

@@ -1,6 +1,7 @@
 """The as-of view: the only way to read a store, and the way by which adapters and scores get into it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -69,6 +70,25 @@ class View:
     def with_target(self, target: str) -> "View":
         return View(replace(self._vantage, target=target))
 
+    def with_cost(self, bps: float) -> "View":
+        """The same view with another trading cost, in basis points of what is traded."""
+        if not 0 <= bps < math.inf:
+            raise InputError(f"A cost is a number of basis points from 0 up, not {bps}.")
+        return View(replace(self._vantage, cost_bps=bps))
+
+    def of_runs(self, names: Iterable[str]) -> "View":
+        """The same view with only these runs in it, which is quicker among many."""
+        return View(replace(self._vantage, runs=tuple(names)))
+
+    def strict(self) -> "View":
+        """The same view with no look-ahead allowed, under the default target."""
+        return View(replace(self._vantage, allow_lookahead=False, target="close-close"))
+
+    def data_load(self) -> int:
+        """The newest load that could have changed an article, a return or the calendar, or taken anything back."""
+        query = "select max(load) as load from _store.loads where load <= _load() and kind in ('ingest', 'withdrawal', 'calendar')"
+        return self._vantage.records(query)[0]["load"]
+
     def earlier(self, when: When) -> "View":
         """The same view as of an earlier time. A view never leads to a later one."""
         if (asof := self.instant(when)) > self.asof:
@@ -127,7 +147,7 @@ class View:
             if name not in names:
                 known = ", ".join(names[:20]) or "none"
                 raise InputError(f"There is no run named {name!r} as of {self.show(self.asof)}. The runs: {known}.")
-        return View(replace(self._vantage, pair=(run, base_run))).sql("from run_gains")
+        return View(replace(self._vantage, pair=(run, base_run), runs=(run, base_run))).sql("from run_gains")
 
     def status(self) -> status.Status:
         return status.gather(self._vantage)

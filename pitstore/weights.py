@@ -1,6 +1,5 @@
 """Finds a checkpoint's files, and holds them to the fingerprint taken at their first use."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,11 +11,17 @@ from pitstore.database import insert, records
 from pitstore.errors import StoreError
 from pitstore.vantage import Vantage
 
-log = logging.getLogger(__name__)
-
 
 def secure(vantage: Vantage, checkpoint: Checkpoint) -> Checkpoint:
-    """Return the checkpoint with its files on this machine and verified. The first call downloads and records them."""
+    """`fetch`, and at a checkpoint's first use record its revision and fingerprint."""
+    found = fetch(checkpoint)
+    if checkpoint.fingerprint is None and _record(vantage, found) != found.fingerprint:
+        raise _changed(found)
+    return found
+
+
+def fetch(checkpoint: Checkpoint) -> Checkpoint:
+    """Return the checkpoint with its files on this machine, downloaded if need be, and verified. Needs no store."""
     directory, revision = locate(checkpoint), checkpoint.revision
     if directory is None and checkpoint.source and not Path(checkpoint.source).is_absolute():
         directory = _download(checkpoint.source, revision)
@@ -24,12 +29,16 @@ def secure(vantage: Vantage, checkpoint: Checkpoint) -> Checkpoint:
     if directory is None:
         raise StoreError(_absence(checkpoint))
     found = replace(checkpoint, revision=revision, path=directory, fingerprint=digests.fingerprint(directory))
-    if found.fingerprint != (checkpoint.fingerprint or _record(vantage, found)):
-        raise StoreError(
-            f"The files of {checkpoint.name!r} in {directory} have changed since their fingerprint was taken, so its "
-            "cutoff no longer vouches for them. Restore them, or register them under a new name."
-        )
+    if checkpoint.fingerprint not in (None, found.fingerprint):
+        raise _changed(found)
     return found
+
+
+def _changed(checkpoint: Checkpoint) -> StoreError:
+    return StoreError(
+        f"The files of {checkpoint.name!r} in {checkpoint.path} have changed since their fingerprint was taken, so "
+        "its cutoff no longer vouches for them. Restore them, or register them under a new name."
+    )
 
 
 def locate(checkpoint: Checkpoint) -> Path | None:

@@ -51,8 +51,11 @@ def init(market: str) -> None:
 @main.command()
 @click.argument("query", required=False)
 @view_options
+@click.option("--cost-bps", default=10.0, help="The trading cost behind the net figures, in basis points.")
 @format_options
-def sql(query: str | None, form: str | None, output: str | None, asof: str | None, **view: Any) -> None:
+def sql(
+    query: str | None, form: str | None, output: str | None, asof: str | None, cost_bps: float, **view: Any
+) -> None:
     """Run one query over the as-of views. Without QUERY, open a shell.
 
     \b
@@ -60,13 +63,13 @@ def sql(query: str | None, form: str | None, output: str | None, asof: str | Non
     """
     store = open_store()
     if query is not None:
-        results.write(store.asof(asof, **view).arrow(query), form, output)
+        results.write(store.asof(asof, **view).with_cost(cost_bps).arrow(query), form, output)
         return
     if output:
         raise click.UsageError("--output needs a QUERY.")
     from pitstore.cli import shell
 
-    if not shell.run(lambda when: store.asof(when, **view), asof, form):
+    if not shell.run(lambda when: store.asof(when, **view).with_cost(cost_bps), asof, form):
         raise SystemExit(1)
 
 

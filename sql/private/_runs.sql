@@ -3,7 +3,7 @@ create or replace view _runs as
 with stored as (
     select run_id, name, checkpoint_id, base_run_id, settings, is_lookahead, min(seen_load) as seen_load
     from _store.runs
-    where _is_loaded(write_id)
+    where _is_loaded(write_id) and _is_chosen(run_id)
     group by run_id, name, checkpoint_id, base_run_id, settings, is_lookahead
 )
 

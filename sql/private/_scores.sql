@@ -15,7 +15,9 @@ newest as not materialized (
         on stored.run_id = revisions.run_id
         and stored.article_id = revisions.article_id
         and stored.version < revisions.version
-    where _is_loaded(stored.write_id) and (_allows_lookahead() or not stored.is_lookahead)
+    where _is_loaded(stored.write_id)
+        and _is_chosen(stored.run_id)
+        and (_allows_lookahead() or not stored.is_lookahead)
 )
 
 select *
