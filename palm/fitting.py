@@ -1,15 +1,16 @@
 """`palm fit`: choose a base, take its unread text from the view, and record the adapter through the same view."""
 
 import logging
+import random
 import tempfile
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from palm.machine import Machine, fetched
+from palm.machine import Machine
 from palm.models.settings import FitSettings
 from pitstore import Checkpoint, InputError, TrainingSet, View
-from pitstore.progress import progress
 from pitstore.sampling import DEFAULT_PER_DAY, Labels, PerDay
 from pitstore.times import When
 
@@ -17,6 +18,10 @@ FEWEST_TEXTS = 100
 MOST_HELD_OUT = 128
 FALLBACK_BASE = "gpt2"
 log = logging.getLogger(__name__)
+
+
+class TooLittleText(InputError):
+    """There are too few distinct texts to fit an adapter on."""
 
 
 def fit(
@@ -41,25 +46,55 @@ def fit(
     sample: dict[str, Any] = {"per_day": per_day, "feeds": feeds, "tickers": tickers}
     parent = view.lineage(newest_base(view, after, **sample) if base is None else base)[-1]
     texts = view.training_set(parent.cutoff if after is None else after, until, **sample)
+    return fit_on(view, parent, texts, recipe, machine, name=name)
+
+
+def fit_on(
+    view: View,
+    parent: Checkpoint,
+    texts: TrainingSet,
+    recipe: FitSettings,
+    machine: Machine,
+    *,
+    name: str | None = None,
+    scrambled: bool = False,
+) -> Checkpoint:
+    """Fit on texts that the view gave out. `scrambled` shuffles the words of each, as the paper's control does."""
     if len(texts.texts) < FEWEST_TEXTS:
-        start = (
-            f"the cutoff of {parent.name}, {view.show(parent.cutoff)},"
-            if after is None
-            else view.show(texts.selection.after)
-        )
-        raise InputError(
+        start = view.show(texts.selection.after)
+        start = f"the cutoff of {parent.name}, {start}," if texts.selection.after == parent.cutoff else start
+        raise TooLittleText(
             f"Fitting needs {FEWEST_TEXTS} distinct texts, and there are {len(texts.texts)} between {start} and "
             f"{view.show(texts.selection.until)}. Ingest more news, or choose a later --asof or an earlier --from."
         )
-    root = fetched(view, parent)[0]
-    keyed = asdict(recipe) | machine.arithmetic(root)
+    root = machine.identify(view, parent)[0]
+    keyed = asdict(recipe) | machine.arithmetic(root) | ({"scrambled": True} if scrambled else {})
     if (twin := view.find_adapter(name, parent, texts, keyed)) and twin.training:
         log.info("This adapter has been fitted before.")
         directory, notes = view.weights(twin).directory, twin.training["notes"]
         return view.record_adapter(name, parent, texts, keyed, directory, notes)
+
+    n_held_out = min(MOST_HELD_OUT, len(texts.texts) // 10)  # the texts come in hash order, so any slice is a fair draw
+    held_out, learned = texts.texts[:n_held_out], texts.texts[n_held_out:]
+    source = root.source or ""
+    base_name = "" if Path(source).is_absolute() else source  # a local path would change the fingerprint
     with tempfile.TemporaryDirectory(prefix="palm-") as folder:
-        notes = _train(view, machine, parent, texts, recipe, Path(folder)) | machine.notes(root)
+        read = scramble(learned, recipe.seed) if scrambled else learned
+        result = machine.fit(view, parent, read, held_out, recipe, Path(folder), base_name)
+        if result.loss_before > 0.9 * result.chance_loss:
+            log.warning(
+                "%s predicts this text little or no better than chance (loss %.2f; chance is %.2f). "
+                "Its weights may be random, or its tokenizer another model's.",
+                *(parent.name, result.loss_before, result.chance_loss),
+            )
+        notes = asdict(result) | {"n_held_out": n_held_out} | machine.notes()
         return view.record_adapter(name, parent, texts, keyed, Path(folder), notes)
+
+
+def scramble(texts: Sequence[str], seed: int) -> list[str]:
+    """Each text with the same words in a random order."""
+    draw = random.Random(seed)
+    return [" ".join(draw.sample(words, len(words))) for words in map(str.split, texts)]
 
 
 def newest_base(view: View, after: When | None = None, **sample: Any) -> Checkpoint:
@@ -80,34 +115,6 @@ def newest_base(view: View, after: When | None = None, **sample: Any) -> Checkpo
         names = ", ".join(model.name for model in tied)
         raise InputError(f"{names} share the newest eligible cutoff, {view.show(newest)}. Choose one with --base.")
     return tied[0]
-
-
-def _train(
-    view: View, machine: Machine, parent: Checkpoint, texts: TrainingSet, recipe: FitSettings, directory: Path
-) -> dict[str, Any]:
-    from palm.models.fitting import fit_adapter
-
-    n_held_out = min(MOST_HELD_OUT, len(texts.texts) // 10)  # the texts come in hash order, so any slice is a fair draw
-    backbone, adapters = machine.load(view, parent)
-    source = view.lineage(parent)[0].source or ""
-    with progress(f"Fitting on {parent.name}", recipe.steps, "step") as bar:
-        result = fit_adapter(
-            backbone,
-            texts.texts[n_held_out:],
-            texts.texts[:n_held_out],
-            recipe,
-            directory,
-            adapters=adapters,
-            base_name="" if Path(source).is_absolute() else source,  # a local path would change the fingerprint
-            on_step=lambda loss: bar.update(),
-        )
-    if result.loss_before > 0.9 * result.chance_loss:
-        log.warning(
-            "%s predicts this text little or no better than chance (loss %.2f; chance is %.2f). "
-            "Its weights may be random, or its tokenizer another model's.",
-            *(parent.name, result.loss_before, result.chance_loss),
-        )
-    return asdict(result) | {"n_held_out": n_held_out}
 
 
 def describe(view: View, adapter: Checkpoint) -> str:

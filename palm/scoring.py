@@ -4,13 +4,13 @@ import hashlib
 import json
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
-from palm.machine import Machine, fetched
+from palm.machine import Machine
 from palm.models.prompts import Prompt, make_prompt
 from palm.models.settings import READOUTS, WORDINGS, check_choice
 from palm.results import JobSize, ScoreResult
@@ -71,7 +71,7 @@ def score(
         raise nothing_to_score(view, after, until)
     earliest = articles["available_at"].min()
     view.plan_run(run, chain[-1], {}, earliest)  # refuse before any download
-    chain = chain if dry_run else fetched(view, chain[-1])
+    chain = chain if dry_run else machine.identify(view, chain[-1])
     settings = reading | machine.arithmetic(chain[0]) | sample
     base = view.plan_run(None, chain[0], settings, earliest) if len(chain) > 1 else None
     own = view.plan_run(run, chain[-1], settings, earliest, base)
@@ -102,11 +102,6 @@ def nothing_to_score(view: View, after: When, until: When | None) -> InputError:
     )
 
 
-def complete(view: View, job: Job, machine: Machine) -> None:
-    if job.articles:
-        save(view, job, _compute(view, machine, job), machine.notes(view.lineage(job.checkpoint)[0]))
-
-
 def plan(view: View, run: Run, checkpoint: Checkpoint, articles: pd.DataFrame) -> Job:
     """Find which of these articles the run lacks, and which of their prompts no run has scored."""
     job, chain, settings = Job(run, checkpoint, len(articles)), view.lineage(checkpoint), run.settings
@@ -126,42 +121,46 @@ def plan(view: View, run: Run, checkpoint: Checkpoint, articles: pd.DataFrame) -
     return job
 
 
-def _compute(view: View, machine: Machine, job: Job) -> Iterator[tuple[str, float]]:
-    if not job.prompts:
-        return
-    from palm.models.scoring import score_prompts
-
-    keys, settings = list(job.prompts), job.run.settings
-    backbone, adapters = machine.load(view, job.checkpoint)
-    batches = score_prompts(
-        backbone,
-        list(job.prompts.values()),
-        adapters=adapters,
-        wordings=[settings["wording"]],
-        readout=settings["readout"],
-    )
-    with progress(f"Scoring {job.run.name}", len(keys), "prompt") as bar:
-        for indices, scores in batches:
-            yield from zip((keys[index] for index in indices), scores[:, 0].tolist(), strict=True)
-            bar.update(len(indices))
+def complete(view: View, job: Job, machine: Machine) -> None:
+    complete_together(view, [job], machine)
 
 
-def save(view: View, job: Job, computed: Iterable[tuple[str, float]], notes: dict[str, Any]) -> None:
-    """Record the known scores and then the computed ones, often enough that a killed job loses only seconds."""
-    rows: list[tuple[str, float, str]] = []
+def complete_together(view: View, jobs: Sequence[Job], machine: Machine) -> None:
+    """Finish jobs of one checkpoint and readout in one pass, saving often enough that a kill loses only seconds."""
+    notes = machine.notes() if any(job.prompts for job in jobs) else {}
+    unsaved: dict[int, list[tuple[str, float, str]]] = defaultdict(list)
     saved_at = time.monotonic()
 
-    def flush() -> None:
-        batch = pd.DataFrame(rows, columns=["article_id", "score", "key"])
-        rows.clear()
-        view.record_scores(job.run, job.checkpoint, batch, notes)
+    def save() -> None:
+        while unsaved:
+            number, rows = unsaved.popitem()
+            batch = pd.DataFrame(rows, columns=["article_id", "score", "key"])
+            view.record_scores(jobs[number].run, jobs[number].checkpoint, batch, notes)
 
     try:
-        for scores in (job.known.items(), computed):
-            for key, value in scores:
-                rows += [(article_id, value, key) for article_id in job.articles[key]]
-                if len(rows) >= SCORES_PER_SAVE or time.monotonic() - saved_at > SECONDS_BETWEEN_SAVES:
-                    flush()
-                    saved_at = time.monotonic()
+        for number, key, value in _scores(view, jobs, machine):
+            unsaved[number] += [(article_id, value, key) for article_id in jobs[number].articles[key]]
+            if len(unsaved[number]) >= SCORES_PER_SAVE or time.monotonic() - saved_at > SECONDS_BETWEEN_SAVES:
+                save()
+                saved_at = time.monotonic()
     finally:
-        flush()
+        save()
+
+
+def _scores(view: View, jobs: Sequence[Job], machine: Machine) -> Iterator[tuple[int, str, float]]:
+    """Yield a job's number, a key and its score: those that are known, then those that have to be computed."""
+    wordings = sorted({job.run.settings["wording"] for job in jobs if job.prompts})
+    wanted: dict[Prompt, list[tuple[int, str, int]]] = defaultdict(list)
+    for number, job in enumerate(jobs):
+        yield from ((number, key, value) for key, value in job.known.items())
+        for key, prompt in job.prompts.items():
+            wanted[prompt].append((number, key, wordings.index(job.run.settings["wording"])))
+    if not wanted:
+        return
+    prompts, checkpoint = list(wanted), jobs[0].checkpoint
+    batches = machine.score(view, checkpoint, prompts, wordings, jobs[0].run.settings["readout"])
+    with progress(f"Scoring with {checkpoint.name}", len(prompts), "prompt") as bar:
+        for indices, scores in batches:
+            for index, row in zip(indices, scores.tolist(), strict=True):
+                yield from ((number, key, row[column]) for number, key, column in wanted[prompts[index]])
+            bar.update(len(indices))

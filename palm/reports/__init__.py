@@ -29,7 +29,16 @@ def report(
     view = store.asof(asof, load=load, target=target, allow_lookahead=allow_lookahead).pinned()
     name = _choose(view, name)
     path = _destination(Path(output or f"{file_name(name)}.html"))
-    page = _run_page(view, name, cost_bps, alphalens)
+    if alphalens is not None and Path(alphalens).suffix != ".parquet":
+        raise InputError(f"--alphalens writes Parquet, so {alphalens} has to end in .parquet.")
+    if name not in view.studies():
+        page = _run_page(view, name, cost_bps, alphalens)
+    elif alphalens is not None:
+        raise InputError(f"--alphalens is for a run, and {name} is a study. Its report names the runs.")
+    else:
+        # A study's file declares its look-ahead arms, so its report shows them, marked, without being asked again.
+        view = store.asof(view.asof, load=view.load, target=target, allow_lookahead=True)
+        page = _study_page(view, name, allow_lookahead)
     audit = store.audit()
     if not audit.passed:
         page.sections[0].blocks.insert(0, Callout("The store's audit FAILED: see the last section.", "warning"))
@@ -58,12 +67,20 @@ def _destination(path: Path) -> Path:
     return path
 
 
+def _study_page(view: View, name: str, with_paper_target: bool) -> Page:
+    from palm.reports.study import study_page
+    from palm.studies.results import Results
+
+    results = Results(view, name)
+    results.targets += ["paper"] * (with_paper_target and "paper" not in results.targets)
+    return study_page(results)
+
+
 def _run_page(view: View, run: str, cost_bps: float, alphalens: str | os.PathLike | None) -> Page:
     from palm.reports import tear_sheet
-    from pitstore.cli.output import write_frame
 
     page = tear_sheet.tear_sheet(view, run, cost_bps=cost_bps)
     page.runs = page.runs or [run]
     if alphalens is not None:
-        write_frame(tear_sheet.alphalens_frame(view, run), "parquet", str(alphalens))
+        tear_sheet.alphalens_frame(view, run).to_parquet(alphalens)
     return page

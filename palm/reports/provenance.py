@@ -13,7 +13,11 @@ from pitstore.display import count
 FOLD_ABOVE = 8  # rows
 CHECKPOINTS = """
     with recursive used as (
-        select distinct checkpoint as name from scores where run in (select run from chosen)
+        (
+            select checkpoint as name from runs
+            union
+            select checkpoint from scores where run in (select run from runs where checkpoint is null)
+        )
         union
         select checkpoints.parent from used inner join checkpoints using (name) where checkpoints.parent is not null
     )
@@ -35,12 +39,7 @@ CHECKPOINTS = """
     semi join used using (name)
     order by cutoff, name
 """
-RUNS = """
-    select run, checkpoint, readout, wording, precision, per_day, load, is_lookahead
-    from runs
-    semi join chosen using (run)
-    order by run
-"""
+RUNS = "select run, checkpoint, readout, wording, precision, per_day, load, is_lookahead from runs order by run"
 TITLES = {
     "verdict": Column("probe of the cutoff"),
     "n_texts": Column("texts", ","),
@@ -53,12 +52,12 @@ TITLES = {
 
 
 def provenance(view: View, runs: Sequence[str]) -> Section:
-    chosen = pd.DataFrame({"run": pd.Series(runs, dtype="str")})
-    models = view.sql(CHECKPOINTS, chosen=chosen)
+    chosen = view.of_runs(runs)
+    models = chosen.sql(CHECKPOINTS)
     models["cutoff"] = [view.show(cutoff.to_pydatetime()) for cutoff in models["cutoff"]]
     is_adapter = models["parent"].notna()
     bases = models.loc[~is_adapter, ["name", "cutoff", "source", "revision", "fingerprint", "verdict"]]
-    adapters = models[is_adapter].drop(columns=["source", "revision", "verdict"])
+    adapters = models[is_adapter].drop(columns=["source", "revision"])
     blocks: list[Block] = [
         f"The store is read as of {view.show(view.asof)}, at load {view.pinned().load}, by pitstore "
         f"{version('pitstore')}. A pretrained checkpoint's cutoff is as declared; `palm probe` tests it."
@@ -66,7 +65,7 @@ def provenance(view: View, runs: Sequence[str]) -> Section:
     for name, frame, noun in (
         ("checkpoints", bases, "pretrained checkpoint"),
         ("adapters", adapters, "adapter"),
-        ("runs", view.sql(RUNS, chosen=chosen), "run"),
+        ("runs", chosen.sql(RUNS), "run"),
     ):
         columns = {column: TITLES.get(column, Column(column)) for column in frame}
         if len(frame):

@@ -1,0 +1,270 @@
+"""A study's report: the finding first, then a section for each analysis that the study has the arms for."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+
+import pandas as pd
+
+from palm.models.settings import WORDINGS
+from palm.reports import study_figures as figures
+from palm.reports.page import Block, Callout, Page, Section
+from palm.reports.study_tables import DIFFERENCE, GAIN, marks, slopes, table
+from palm.studies import analyses, examples
+from palm.studies.published import published
+from palm.studies.results import Results
+from palm.studies.spec import HEADLINE
+from palm.studies.statistics import FEWEST_MONTHS
+from pitstore.display import count
+
+Blocks = Iterator[Block]
+DEPENDENCE = (
+    "Checkpoints that are scored on the same days are not independent, so the Wilcoxon p, which treats them as if they "
+    "were, overstates the evidence. Go by the bootstrap interval, which resamples whole months."
+)
+
+
+def study_page(results: Results) -> Page:
+    results.measure_everything()
+    parts = {"Finding": _finding, "Beside the published figures": _published}
+    if len(results.paired(results.headline)):
+        parts |= {"The adapter's gain": _gain, "Staleness": _staleness, "Age of the base": _age, "Over time": _time}
+        parts |= {"What the adapter moves": _moves}
+    parts |= {"Rank": _rank, "Continued pretraining": _pretraining, "Controls": _controls}
+    parts |= {"Sensitivity": _sensitivity, "Wordings": _wordings, "Settings chosen by validation": _validation}
+    parts |= {"One article, from prompt to IC": _example, "The panel": _panel, "What was run": _make_up}
+    sections = [Section(title, blocks) for title, part in parts.items() if (blocks := list(part(results)))]
+    settings, show = results.headline.settings, results.view.show
+    subtitle = f"Decision date {show(settings.asof)}; news scored from then to {show(settings.until)}."
+    runs = results.status()[["base_run", "run"]].stack().dropna().unique().tolist()
+    return Page(f"Study: {results.spec.name}", subtitle, sections, runs)
+
+
+def _finding(results: Results) -> Blocks:
+    gains, status = analyses.targets(results), results.status()["status"]
+    if results.headline.is_lookahead:
+        yield Callout(
+            "LOOK-AHEAD. This study uses the paper's target, whose return can start before the article appeared. Its "
+            "figures are for comparing with the paper; only the table's unmarked targets could have been traded.",
+            "warning",
+        )
+    yield Callout(finding(gains.iloc[0]), "finding")
+    if unfinished := status[status.isin(["pending", "failed"])].value_counts().to_dict():
+        tally = " and ".join(f"{n:,} {name}" for name, n in unfinished.items())
+        yield Callout(f"The study is not finished: of its {count(len(status), 'cell')}, {tally}.", "warning")
+    yield from filter(None, [results.headline.note])
+    yield (
+        "The IC is the rank correlation between a day's scores and the returns that followed, averaged over days. "
+        "Tables give it in thousandths, and annual returns in percent, before costs. A gain is the adapted figure less "
+        "the unadapted one, n counts checkpoints, and wins is the share of them that gain."
+    )
+    if gains["checkpoints"].any():
+        shown = "target checkpoints days base_ic ic ic_gain low high ic_wins return_gain sharpe_gain"
+        yield from table("targets", gains, shown, "The same scores under each target, pooled over checkpoints.")
+
+
+def finding(pooled: pd.Series) -> str:
+    if not pooled["checkpoints"]:
+        return "There is no finding yet: no checkpoint of the headline has a day that counts with its adapter."
+    if pd.isna(pooled["low"]):
+        verdict = "The window is too short to say whether the adapter helps."
+        doubt = f"An interval needs {FEWEST_MONTHS} months, and there are {pooled['months']}."
+    else:
+        is_clear = pooled["low"] > 0 or pooled["high"] < 0
+        verdict = f"The adapter {'improves' if pooled['low'] > 0 else 'worsens'} the signal."
+        verdict = verdict if is_clear else "The adapter's effect cannot be told from zero."
+        doubt = f"The 95% interval runs from {pooled['low']:+.4f} to {pooled['high']:+.4f}."
+    return (
+        f"{verdict} Over {count(pooled['checkpoints'], 'checkpoint')} and {count(round(pooled['days']), 'trading day')}"
+        f", it takes the mean IC from {pooled['base_ic']:.4f} to {pooled['ic']:.4f}, a change of "
+        f"{pooled['ic_gain']:+.4f}. {doubt} The IC rises for {round(pooled['ic_wins'] * pooled['checkpoints'])} of the "
+        f"{pooled['checkpoints']}."
+    ).replace("-0", "−0")
+
+
+def _published(results: Results) -> Blocks:
+    if results.spec.recipe == "authors":
+        yield (
+            "The published figures are those in the text of arXiv 2609.30316v1, for its sample of FNSPID and its 44 "
+            "checkpoints. Ours are comparable only as far as this study's news and checkpoints are the same."
+        )
+        yield from table(
+            "published", published(results), "quantity section published ours", "Blank: not in this study."
+        )
+
+
+def _gain(results: Results) -> Blocks:
+    gains, every = analyses.paired_gain(results), analyses.every_checkpoint(results)
+    shown = "suite checkpoints base_ic ic ic_gain low high p_bootstrap ic_wins p_wilcoxon"
+    yield from table("gain", gains, shown, f"The gain in IC. {DEPENDENCE}")
+    shown = "suite base_annual_return annual_return return_gain return_wins base_sharpe sharpe sharpe_gain sharpe_wins"
+    yield from table("gain-portfolio", gains, shown, "The gain of the long-short book.")
+    yield figures.before_and_after(every.dropna(subset="ic_gain"))
+    shown = "checkpoint cutoff staleness_years base_ic ic ic_gain return_gain sharpe_gain"
+    yield from table("every-checkpoint", every, shown, "Every checkpoint", is_folded=len(every) > 8)
+
+
+def _staleness(results: Results) -> Blocks:
+    fits, every = analyses.staleness(results), analyses.every_checkpoint(results)
+    pooled = fits.query("suite == 'pooled' and measure == 'base_ic'").iloc[-1]
+    yield "Does an older checkpoint, unadapted, score worse on the same window? A negative slope would say so."
+    caption = "Slopes on staleness. The pooled ones have an effect for each suite. Their p-values treat checkpoints as "
+    yield from slopes("staleness", fits, caption + "independent, and so flatter.")
+    if pd.notna(pooled["slope"]):
+        yield figures.staleness(every, pooled["slope"])
+
+
+def _age(results: Results) -> Blocks:
+    shown = "age checkpoints base_ic ic ic_gain low high ic_wins return_gain sharpe_gain"
+    caption = "The headline by the base's age at the decision date. The groups are ours."
+    yield from table("age-groups", analyses.age_groups(results), shown, caption)
+    yield from slopes("age-regression", analyses.age_regression(results), "Adapted measures and gains against age.")
+
+
+def _time(results: Results) -> Blocks:
+    days = analyses.cumulative_gain(results)
+    yield figures.cumulative(days)
+    yield from table("gain-by-year", analyses.gain_by_year(results), "year days ic_gain low high", "By calendar year.")
+
+
+def _moves(results: Results) -> Blocks:
+    articles, words = examples.moved_articles(results), examples.moved_words(results)
+    caption = f"The articles that move most for {articles['checkpoint'].iloc[0]}. Scores are standardised in each arm."
+    yield from table("moved-articles", articles, "trading_date ticker text base_score score shift", caption)
+    n = min(len(results.paired(results.headline)), examples.WORD_CHECKPOINTS)
+    yield (
+        f"A word counts if {examples.FEWEST_MENTIONS} articles of the window hold it, it moves the same way on "
+        f"{count(n, 'checkpoint')}, and it is twice as common in the panel after their cutoffs as before."
+        + " That is too few checkpoints to rule out chance: the paper asks for four." * (n < examples.WORD_CHECKPOINTS)
+        + " No word does, or the panel has no text from before." * words.empty
+    )
+    if len(words):
+        yield figures.words(words)
+        yield from table(
+            "moved-words", words, "word shift n_articles share_before share_after", "Words", is_folded=True
+        )
+
+
+def _rank(results: Results) -> Blocks:
+    if len(ranks := analyses.rank(results)):
+        yield from _notes(results, "rank")
+        yield figures.rank(ranks)
+        is_pooled = ranks["suite"] == analyses.POOLED
+        yield from table("rank", ranks[is_pooled], f"arm rank {GAIN}", "The gain at each rank, pooled.")
+        if not is_pooled.all():
+            suites = ranks[~is_pooled].sort_values(["suite", "rank"])
+            yield from table("rank-by-suite", suites, f"suite rank {GAIN}", "By suite", is_folded=True)
+
+
+def _pretraining(results: Results) -> Blocks:
+    if results.of_kind("continued_pretraining"):
+        yield from _notes(results, "continued_pretraining")
+        if (rows := analyses.continued_pretraining(results)).empty:
+            yield Callout("Too few checkpoints: this needs the newest eligible snapshot, and an older one adapted.")
+            return
+        shown = "suite update checkpoints cutoffs ic annual_return sharpe ic_gain return_gain sharpe_gain"
+        caption = "The older snapshots as they are, the newest snapshot, and the older ones with an adapter."
+        yield from table("continued-pretraining", rows, shown, caption)
+
+
+def _controls(results: Results) -> Blocks:
+    yield from _notes(results, "text", "vintages")
+    if len(rows := analyses.controls(results)):
+        yield (
+            "Scrambled text keeps the words and loses what they say. Text from before the cutoff holds the domain but "
+            "nothing new. Text past the date includes the very articles that are scored, so it is look-ahead."
+        )
+        yield from table("controls", rows, f"setting {GAIN}", "Adapters that read other text.")
+        caption = f"Against the headline, on the same checkpoints. {DEPENDENCE}"
+        yield from table("controls-against-headline", rows, f"setting {DIFFERENCE} difference_p_wilcoxon", caption)
+    if len(rows := analyses.ineligible(results)):
+        caption = "Vintages that were not eligible, unadapted: they may have read the window."
+        yield from table("ineligible", rows, "checkpoint cutoff window base_ic base_annual_return base_sharpe", caption)
+
+
+def _sensitivity(results: Results) -> Blocks:
+    if len(rows := analyses.sensitivity(results)):
+        yield "Each row changes what it names, and keeps the rest of the headline's settings."
+        if len(drawn := rows.dropna(subset="ic_gain")):
+            labelled = drawn.assign(setting=(marks(drawn) + " " + drawn["setting"]).str.strip())
+            headline = results.paired(results.headline)["ic_gain"].mean()
+            yield figures.intervals(labelled, headline, "The gain under each setting, with any 95% interval.")
+        caption = "The last three columns set a row against the headline, on the checkpoints that both have."
+        yield from table("sensitivity", rows, f"setting {GAIN} {DIFFERENCE}", caption)
+        yield from _notes(results, "sensitivity")
+
+
+def _wordings(results: Results) -> Blocks:
+    if len(rows := analyses.wordings(results)):
+        yield from _notes(results, "wording")
+        for name in dict.fromkeys(variant.settings.wording for variant in results.of_kind("wording")):
+            yield f"{name}: {', '.join(WORDINGS[name].up)} against {', '.join(WORDINGS[name].down)}."
+        shown = "setting checkpoints base_ic ic ic_gain low high ic_wins return_gain sharpe_gain"
+        yield from table("wordings", rows, shown, "The comparison under each set of direction words.")
+
+
+def _validation(results: Results) -> Blocks:
+    if results.of_kind("validate_from"):
+        yield from _notes(results, "validate_from")
+        if (candidates := analyses.validation(results)).empty:
+            yield Callout("Too few checkpoints: none has every candidate measured on the validation window.")
+            return
+        yield (
+            f"Each suite takes the settings with the best adapted IC on the news {candidates['validated_on'].iloc[0]}, "
+            "counting only returns that were known by then. They are then fitted afresh as of the decision date."
+        )
+        yield from table("validated", analyses.validated_gain(results), f"suite setting {GAIN}", "On the test window.")
+        shown = "suite setting validation_ic is_chosen checkpoints ic_gain low high"
+        yield from table("validation", candidates, shown, "Every candidate", is_folded=len(candidates) > 8)
+
+
+def _example(results: Results) -> Blocks:
+    if (day := examples.worked_example(results)).empty:
+        return
+    last, wording = day.iloc[-1], WORDINGS[results.headline.settings.wording]
+    whole = results.paired(results.headline).set_index("checkpoint").loc[last["checkpoint"]]
+    yield f"On {last['trading_date']:%Y-%m-%d}, the middle day of the window, {last['checkpoint']} reads this prompt:"
+    yield Callout(last["prompt"], "quote")
+    yield (
+        f"The log-odds of {', '.join(wording.up)} against {', '.join(wording.down)} are {last['base_score']:+.3f}, the "
+        f"lowest of that day's {count(len(day), 'article')}. The next return was {last['forward_return']:+.2%}."
+    )
+    shown = "base_rank ticker text base_score score forward_return"
+    yield from table("example", day.iloc[[0, 1, 2, -3, -2, -1]], shown, "That day's three highest and three lowest.")
+    yield (
+        f"The rank correlation of that day's scores and returns is {last['base_ic']:+.4f}, and its book earns "
+        f"{last['base_portfolio_return']:+.2%}. With the adapter they are {last['ic']:+.4f} and "
+        f"{last['portfolio_return']:+.2%}. The mean over {whole['days']:,.0f} days is the checkpoint's IC: "
+        f"{whole['base_ic']:+.5f} unadapted, and {whole['ic']:+.5f} adapted."
+    )
+
+
+def _panel(results: Results) -> Blocks:
+    per_day = results.headline.settings.per_day
+    caption = f"The sample: at most {per_day} articles on each trading date." if per_day else "Every article."
+    shown = "part first_date last_date articles texts tickers days articles_a_day tickers_a_day no_return"
+    yield from table("panel", examples.panel(results), shown, caption)
+
+
+def _make_up(results: Results) -> Blocks:
+    cells = results.status()
+    settings, document = results.headline.settings, dict(results.spec.document)
+    defaults = asdict(settings.fit) | {name: getattr(settings, name) for name in ("per_day", "readout", "wording")}
+    arms = document.pop("arms", {})
+    rows = [
+        {"arm": arm, "key": key, "value": json.dumps(value, ensure_ascii=False)}
+        for arm, keys in ({HEADLINE: defaults | document} | arms).items()
+        for key, value in keys.items()
+        if key != "note"
+    ]
+    yield from table("settings", pd.DataFrame(rows), "arm key value", "The settings", is_folded=True)
+    if len(others := cells[cells["status"].isin(["skipped", "failed"])]):
+        caption = f"{count(len(others), 'cell')} skipped or failed"
+        yield from table("not-done", others, "arm setting checkpoint status reason", caption, is_folded=len(others) > 8)
+    caption = f"{count(len(cells), 'cell')}, with the runs that hold their scores"
+    yield from table("cells", cells, "arm setting checkpoint status base_run run", caption, is_folded=True)
+
+
+def _notes(results: Results, *kinds: str) -> Blocks:
+    notes = {variant.arm: variant.note for variant in results.of_kind(*kinds) if variant.note}
+    return (f"{arm}: {note}" if len(notes) > 1 else note for arm, note in notes.items())

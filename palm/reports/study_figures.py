@@ -1,0 +1,121 @@
+"""The figures of a study's report. Each is drawn from the DataFrame of an analysis."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from palm.reports.page import COLOURS, GREY, INK, Figure, figure, zero_line
+from palm.studies.analyses import POOLED
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+IC, GAIN = "IC × 1000", "gain in IC × 1000"
+
+
+def staleness(every: pd.DataFrame, slope: float) -> Figure:
+    def draw(axes: "Axes") -> None:
+        within = every[["staleness_years", "base_ic"]] - every.groupby("suite")[
+            ["staleness_years", "base_ic"]
+        ].transform("mean")
+        for suite, own in within.groupby(every["suite"], sort=False):
+            axes.scatter(own["staleness_years"], 1000 * own["base_ic"], label=_label(suite), s=26)
+        ends = within["staleness_years"].agg(["min", "max"])
+        if pd.notna(slope):
+            axes.plot(ends, 1000 * slope * ends, color=INK, label="fitted line")
+        axes.set(xlabel="years of staleness, less the suite's mean", ylabel=f"{IC}, less the suite's mean")
+        _legend(axes)
+
+    return figure("Unadapted IC against staleness, on one window. If age did harm, the points would slope down.", draw)
+
+
+def before_and_after(every: pd.DataFrame) -> Figure:
+    def draw(axes: "Axes") -> None:
+        rows = np.arange(len(every))
+        colours = np.where(every["ic_gain"] > 0, COLOURS[0], COLOURS[1])
+        axes.hlines(rows, 1000 * every["base_ic"], 1000 * every["ic"], colors=list(colours), linewidth=1.4)
+        axes.scatter(1000 * every["base_ic"], rows, color="white", edgecolors=GREY, s=24, zorder=3, label="unadapted")
+        for is_rise, label in ((True, "adapted: higher"), (False, "adapted: lower")):
+            if (chosen := (every["ic_gain"] > 0).to_numpy() == is_rise).any():
+                colour = COLOURS[not is_rise]
+                axes.scatter(1000 * every["ic"][chosen], rows[chosen], color=colour, s=24, zorder=3, label=label)
+        _rows(axes, every["checkpoint"], IC)
+        _legend(axes)
+
+    return figure("Each checkpoint's IC without and with its adapter.", draw, height=_height(len(every)))
+
+
+def cumulative(days: pd.DataFrame) -> Figure:
+    def draw(axes: "Axes") -> None:
+        axes.plot(days["trading_date"], days["cumulative"])
+        axes.set(ylabel="sum of the daily gains in IC")
+        zero_line(axes)
+
+    return figure("The checkpoints' mean daily gain, added up. A steady gain is a straight line upward.", draw)
+
+
+def rank(ranks: pd.DataFrame) -> Figure:
+    """Left, the first arm pooled, with its intervals. Right, every suite."""
+
+    def draw(left: "Axes", right: "Axes | None" = None) -> None:
+        pooled = ranks[(ranks["suite"] == POOLED) & (ranks["arm"] == ranks["arm"].iloc[0])].sort_values("rank")
+        left.vlines(np.log2(pooled["rank"]), 1000 * pooled["low"], 1000 * pooled["high"], alpha=0.5)
+        left.plot(np.log2(pooled["rank"]), 1000 * pooled["ic_gain"], marker="o")
+        left.set(title="Pooled", ylabel=GAIN)
+        if right:
+            for (_, suite), own in suites.sort_values("rank").groupby(["arm", "suite"]):
+                right.plot(np.log2(own["rank"]), 1000 * own["ic_gain"], marker="o", markersize=4, label=_label(suite))
+            right.set(title="By suite")
+            _legend(right)
+        for axes in filter(None, (left, right)):
+            axes.set_xticks(np.log2(values := ranks["rank"].unique()), list(map(str, values)))
+            axes.set(xlabel="rank")
+            zero_line(axes)
+
+    suites = ranks[ranks["suite"] != POOLED]
+    caption = "The gain at each rank" + ", with its 95% interval" * bool(ranks["low"].notna().any())
+    return figure(f"{caption}.", draw, panels=2 if len(suites) else 1)
+
+
+def intervals(rows: pd.DataFrame, headline: float, caption: str) -> Figure:
+    def draw(axes: "Axes") -> None:
+        places = np.arange(len(rows))
+        colours = [COLOURS[bool(is_marked)] for is_marked in rows["is_lookahead"]]
+        axes.hlines(places, 1000 * rows["low"], 1000 * rows["high"], colors=colours, alpha=0.5)
+        axes.scatter(1000 * rows["ic_gain"], places, color=colours, s=24, zorder=3)
+        zero_line(axes, vertical=True)
+        if pd.notna(headline):
+            axes.axvline(1000 * headline, color=INK, linestyle=":", linewidth=1, label="the headline")
+            _legend(axes)
+        _rows(axes, rows["setting"], GAIN)
+
+    return figure(caption, draw, height=_height(len(rows)))
+
+
+def words(moved: pd.DataFrame) -> Figure:
+    def draw(axes: "Axes") -> None:
+        ordered = moved.sort_values("shift", ascending=False)
+        axes.barh(np.arange(len(ordered)), ordered["shift"], color=[COLOURS[shift < 0] for shift in ordered["shift"]])
+        _rows(axes, ordered["word"], "mean shift of the articles that hold the word, in standard deviations")
+        zero_line(axes, vertical=True)
+
+    return figure("The newer words whose articles the adapter moves most.", draw, height=_height(len(moved)))
+
+
+def _rows(axes: "Axes", labels: pd.Series, xlabel: str) -> None:
+    axes.set_yticks(np.arange(len(labels)), [_label(label) for label in labels])
+    axes.set(xlabel=xlabel, ylim=(len(labels) - 0.4, -0.6))
+
+
+def _legend(axes: "Axes") -> None:
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def _label(text: str) -> str:
+    """Short enough to leave room for the plot. A legend would drop a label that starts with an underscore."""
+    return " " * text.startswith("_") + (text if len(text) <= 44 else f"{text[:43]}…")
+
+
+def _height(n_rows: int) -> float:
+    return max(1.6, 0.8 + 0.19 * n_rows)

@@ -1,0 +1,216 @@
+"""The same jobs on a Ray cluster. The driver keeps the store; a worker gets only texts, prompts and adapters."""
+
+import logging
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from palm.machine import Machine
+from palm.models.prompts import Prompt
+from palm.models.settings import FitSettings
+from palm.studies.jobs import Job
+from pitstore import Checkpoint, InputError, View, hub_cache, weights
+
+if TYPE_CHECKING:
+    from palm.models.fitting import FitResult
+    from palm.models.loading import Backbone
+    from palm.models.placement import Placement
+
+Files = dict[str, bytes]  # an adapter's directory
+
+RESTARTS = 3
+MOST_CORES = 8  # for a job, by default: beyond that, more jobs at once use a node better
+CPU_PROMPTS, GPU_PROMPTS = 256, 8192  # in a call, which is what a killed worker loses
+log = logging.getLogger(__name__)
+
+
+class Worker:
+    """Holds one base. Every call stands alone, so Ray can repeat it on a new worker when this one dies."""
+
+    def __init__(self, base: Checkpoint, machine: Machine, keep_weights: bool) -> None:
+        self.base, self.machine, self.cleanup = base, machine, ExitStack()
+        if not keep_weights:
+            self.cleanup.enter_context(hub_cache.borrowed(base))
+
+    @cached_property
+    def verified(self) -> Checkpoint:
+        return weights.fetch(self.base)
+
+    @cached_property
+    def backbone(self) -> "Backbone":
+        from palm.models.loading import load_backbone
+
+        return load_backbone(self.verified.directory, self.placement(), norm_eps=self.machine.norm_eps)
+
+    def placement(self) -> "Placement":
+        return self.machine.placement(self.verified)
+
+    def notes(self) -> dict[str, Any]:
+        return self.machine.notes()
+
+    def fit(self, chain: list[Files], *inputs: Any, base_name: str) -> tuple["FitResult", Files]:
+        from palm.models.fitting import fit_adapter
+
+        with _unpacked([*chain, {}]) as (*adapters, directory):
+            texts, held_out, recipe = inputs
+            result = fit_adapter(
+                self.backbone, texts, held_out, recipe, directory, adapters=adapters, base_name=base_name
+            )
+            return result, _read(directory)
+
+    def score(self, chain: list[Files], prompts: list[Prompt], wordings: Sequence[str], readout: str) -> np.ndarray:
+        from palm.models.scoring import score_prompts
+
+        scores = np.empty((len(prompts), len(wordings)), np.float32)
+        with _unpacked(chain) as adapters:
+            for rows, batch in score_prompts(
+                self.backbone, prompts, adapters=adapters, wordings=wordings, readout=readout
+            ):
+                scores[rows] = batch
+        return scores
+
+    def close(self) -> None:
+        self.cleanup.close()
+
+
+@dataclass
+class RemoteMachine(Machine):
+    """Stands in for the machine of one job. Its worker starts with the first thing that there is to compute."""
+
+    def attach(self, ray: Any, job: Job, resources: dict[str, int]) -> "RemoteMachine":
+        self.ray, self.job, self.resources = ray, job, resources
+        return self
+
+    @cached_property
+    def worker(self) -> Any:
+        base = self.job.inputs.strict.lineage(self.job.base)[0]  # now with the fingerprint that the worker must find
+        actor = self.ray.remote(max_restarts=RESTARTS, max_task_retries=RESTARTS, **self.resources)(Worker)
+        return actor.remote(base, Machine(self.device, self.precision, self.norm_eps), self.job.keep_weights)
+
+    def placement(self, base: Checkpoint) -> "Placement":
+        return self._get(self.worker.placement.remote())
+
+    def notes(self) -> dict[str, Any]:
+        return self._get(self.worker.notes.remote())
+
+    def fit(
+        self,
+        view: View,
+        parent: Checkpoint,
+        texts: Sequence[str],
+        held_out: Sequence[str],
+        recipe: FitSettings,
+        directory: Path,
+        base_name: str,
+    ) -> "FitResult":
+        call = self.worker.fit.remote(_chain(view, parent), texts, held_out, recipe, base_name=base_name)
+        result, files = self._get(call)
+        _write(directory, files)
+        return result
+
+    def score(
+        self, view: View, checkpoint: Checkpoint, prompts: Sequence[Prompt], wordings: Sequence[str], readout: str
+    ) -> Iterator[tuple[list[int], np.ndarray]]:
+        order = sorted(range(len(prompts)), key=prompts.__getitem__)  # a ticker's prompts share their opening
+        size, chain = GPU_PROMPTS if "num_gpus" in self.resources else CPU_PROMPTS, _chain(view, checkpoint)
+        parts = [order[start : start + size] for start in range(0, len(order), size)]
+        calls = [self.worker.score.remote(chain, [prompts[i] for i in part], wordings, readout) for part in parts]
+        return zip(parts, map(self._get, calls), strict=True)
+
+    def close(self, *, at_once: bool = False) -> None:
+        if worker := vars(self).get("worker"):
+            if not at_once:
+                self.ray.wait([worker.close.remote()])
+            self.ray.kill(worker)
+
+    def _get(self, call: Any) -> Any:
+        try:
+            return self.ray.get(call)
+        except self.ray.exceptions.RayTaskError as error:
+            raise error.cause from None
+
+
+def run(jobs: Sequence[Job], machine: Machine, address: str, cores: int | None) -> Iterator[Job]:
+    """Yield the jobs as they finish. No more are under way than the cluster has room for, which bounds disk use."""
+    with _connected(address) as ray:
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        resources, room = share(nodes, machine.device, cores)
+        log.info("Running %d jobs at a time on %d nodes.", min(room, len(jobs)), len(nodes))
+        remotes = [RemoteMachine(machine.device, None, machine.norm_eps).attach(ray, job, resources) for job in jobs]
+
+        def work(remote: RemoteMachine) -> Job:
+            try:
+                remote.job.run(remote)
+            finally:
+                remote.close()
+            return remote.job
+
+        threads = ThreadPoolExecutor(room)
+        try:
+            yield from (future.result() for future in as_completed([threads.submit(work, each) for each in remotes]))
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+            for remote in remotes:
+                remote.close(at_once=True)
+            threads.shutdown()
+
+
+def share(nodes: Sequence[dict[str, float]], device: str | None, cores: int | None) -> tuple[dict[str, int], int]:
+    """What a job asks for, and how many jobs fit: one GPU each where there are GPUs, else a share of the cores."""
+    if (gpus := int(sum(node.get("GPU", 0) for node in nodes))) and device != "cpu":
+        return {"num_gpus": 1, "num_cpus": cores or 1}, gpus
+    counts = [int(node["CPU"]) for node in nodes if node.get("CPU", 0) >= 1]
+    cores = cores or min([MOST_CORES, *counts])
+    if not (room := sum(count // cores for count in counts)):
+        raise InputError(f"No node of the cluster has {cores} cores. Add nodes, or lower --cores.")
+    return {"num_cpus": cores}, room
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[Any]:
+    if address in ("", "local"):
+        raise InputError("--ray joins a running cluster: give its HOST:PORT, or auto. For this machine, leave it out.")
+    # Unless told this before its import, Ray finds the machine's address by opening a socket towards 8.8.8.8.
+    os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    try:
+        import ray
+    except ImportError:
+        raise InputError("--ray needs Ray: pip install 'pitstore[ray]'") from None
+    with ExitStack() as stack:
+        if not ray.is_initialized():
+            try:
+                ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+            except (ConnectionError, RuntimeError, ValueError) as error:
+                raise InputError(f"Cannot join the Ray cluster at {address} from this machine: {error}") from None
+            stack.callback(ray.shutdown)
+        yield ray
+
+
+def _chain(view: View, checkpoint: Checkpoint) -> list[Files]:
+    return [_read(view.weights(adapter).directory) for adapter in view.lineage(checkpoint)[1:]]
+
+
+def _read(directory: Path) -> Files:
+    return {file.name: file.read_bytes() for file in directory.iterdir() if file.is_file()}
+
+
+def _write(directory: Path, files: Files) -> Path:
+    directory.mkdir(exist_ok=True)
+    for name, content in files.items():
+        (directory / name).write_bytes(content)
+    return directory
+
+
+@contextmanager
+def _unpacked(chain: list[Files]) -> Iterator[list[Path]]:
+    with tempfile.TemporaryDirectory(prefix="palm-") as folder:
+        yield [_write(Path(folder, str(number)), files) for number, files in enumerate(chain)]

@@ -1,0 +1,62 @@
+"""The three tests that the analyses use. Where there is too little to go on, each gives NaN and never a guess."""
+
+from math import nan, sqrt
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+FEWEST_MONTHS = 6
+FEWEST_FOR_WILCOXON = 6  # with fewer pairs, no result can reach p < 0.05
+FEWEST_FOR_SLOPE = 4
+DRAWS = 10_000
+
+
+class Interval(NamedTuple):
+    low: float = nan
+    high: float = nan
+    p_bootstrap: float = nan  # one-sided, against a mean of zero or less
+    months: int = 0
+
+
+class Slope(NamedTuple):
+    slope: float = nan
+    se: float = nan
+    t: float = nan
+    p: float = nan
+
+
+def block_bootstrap(daily: pd.Series) -> Interval:
+    """The 95% interval of the mean of a series indexed by date, from resampling whole calendar months.
+
+    The plain percentile interval is too narrow on few blocks, so its tails are widened as a t distribution widens a
+    normal one (the expanded percentile interval). The p-value is adjusted in the same way.
+    """
+    daily = daily.dropna()
+    months = daily.groupby(pd.DatetimeIndex(daily.index).to_period("M")).agg(["sum", "count"]).to_numpy(float)
+    if (n := len(months)) < FEWEST_MONTHS:
+        return Interval(months=n)
+    drawn = np.random.default_rng(0).multinomial(n, np.full(n, 1 / n), DRAWS) @ months
+    means, widening = drawn[:, 0] / drawn[:, 1], sqrt(n / (n - 1))
+    tail = stats.norm.sf(widening * stats.t.isf(0.025, n - 1))
+    low, high = np.quantile(means, [tail, 1 - tail])
+    plain_p = ((means <= 0).sum() + 1) / (DRAWS + 1)
+    return Interval(low, high, stats.t.sf(stats.norm.isf(plain_p) / widening, n - 1), n)
+
+
+def wilcoxon(gains: pd.Series) -> float:
+    """The two-sided p-value of the signed-rank test."""
+    gains = gains.dropna()
+    return stats.wilcoxon(gains).pvalue if (gains != 0).sum() >= FEWEST_FOR_WILCOXON else nan
+
+
+def slope(y: pd.Series, x: pd.Series, groups: pd.Series) -> Slope:
+    """The least-squares slope of y on x, with an intercept for each group."""
+    from statsmodels.regression.linear_model import OLS
+
+    y, x, groups = (part[y.notna()] for part in (y, x, groups))
+    if len(y) - groups.nunique() < FEWEST_FOR_SLOPE - 1 or x.groupby(groups).nunique().max() < 2:
+        return Slope()
+    fit = OLS(y.to_numpy(float), np.column_stack([x, pd.get_dummies(groups)]).astype(float)).fit()
+    return Slope(fit.params[0], fit.bse[0], fit.tvalues[0], fit.pvalues[0])
