@@ -1,0 +1,263 @@
+"""A run's tear sheet. Every number on it is read from a view in `sql/desk/`; this file only lays them out."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from palm.reports import tear_sheet_figures as draw
+from palm.reports.page import Block, Callout, Column, Page, Section, Table, figure
+from pitstore import InputError, View
+from pitstore.display import count
+
+PERIODS = (1, 5, 10, 20)
+MOST_BARS = 24
+LOPSIDED = 0.15  # a net exposure worth a remark
+IC, ERROR, DAYS = Column("IC", "+.4f"), Column("Newey–West s.e.", ".4f"), Column("days", ",")
+MEASURES = {
+    "days": DAYS,
+    "ic": IC,
+    "ic_nw_se": ERROR,
+    "ic_t": Column("t", "+.2f"),
+    "hit_rate": Column("positive days", ".0%"),
+    "implied_ir": Column("implied IR", "+.2f"),
+    "annual_return": Column("annual return", "+.1%"),
+    "sharpe": Column("Sharpe", "+.2f"),
+    "max_drawdown": Column("worst drawdown", ".1%"),
+}
+COSTS = {
+    "turnover": Column("daily turnover", ".0%"),
+    "break_even_bps": Column("break-even, bp", "+.2f"),
+    "net_annual_return": Column("net annual return", "+.1%"),
+    "net_sharpe": Column("net Sharpe", "+.2f"),
+    "net_max_drawdown": Column("net worst drawdown", ".1%"),
+    "net_exposure": Column("net exposure", "+.1%"),
+    "beta": Column("beta", "+.2f"),
+}
+CONTRADICTED = """
+    with recursive used as (
+        select distinct checkpoint as name from scores
+        union
+        select parent from used inner join checkpoints using (name)
+    )
+    select name from checkpoints semi join used using (name) where verdict = 'contradicts' order by name
+"""
+
+
+@dataclass(frozen=True)
+class Desk:
+    """Reads one run's rows of the desk views."""
+
+    view: View
+    run: str
+
+    def rows(self, name: str, order: str, where: str = "true") -> pd.DataFrame:
+        return self.view.of_runs([self.run]).sql(f"from {name} where {where} order by {order}")
+
+
+def tear_sheet(view: View, run: str, cost_bps: float = 10) -> Page:
+    """Judge a run as a desk would, at a cost in basis points of all that is bought and sold."""
+    view = view.pinned().with_cost(cost_bps)
+    about, desk = _find(view, run), Desk(view, run)
+    base_run = about["base_run"] if pd.notna(about["base_run"]) else None
+    summaries, coverage = desk.rows("desk_summary", "unit"), desk.rows("daily_coverage", "trading_date")
+    page = Page(f"Tear sheet of {run}", f"{view.target} returns", runs=[run, *filter(None, [base_run])])
+    warnings = _warnings(desk, about["is_lookahead"] or view.target == "paper")
+    if summaries.empty:
+        why = "No day counts yet: a day needs 8 articles with a known return, and 4 distinct scores."
+        page.sections = [Section("Summary", [*warnings, Callout(why, "warning")]), _coverage(coverage)]
+        return page
+    overall, book = summaries.iloc[0], _book(desk)
+    page.subtitle = f"{overall['first_date']:%Y-%m-%d} to {overall['last_date']:%Y-%m-%d}, {page.subtitle}"
+    base = _alongside(_book(Desk(view, base_run)), book) if base_run else book[:0]
+    growth = figure(
+        "The book is long the articles above the day's mean score and short those below, in equal weights. Compounded.",
+        partial(draw.performance, book, base, cost_bps),
+        panels=2,
+    )
+    page.sections = [
+        Section("Summary", [*warnings, *_finding(overall), growth, _measures(summaries), *_gain(desk, base_run)]),
+        _ic(desk, book),
+        *(_ranked(desk) if len(summaries) > 1 else []),
+        _costs(desk, book, summaries),
+        _concentration(desk, overall["annual_return"]),
+        _coverage(coverage),
+    ]
+    return page
+
+
+def alphalens_frame(view: View, run: str) -> pd.DataFrame:
+    """What alphalens calls factor_data: by (date, asset), the returns over 1, 5, 10 and 20 days, factor and quantile.
+
+    A horizon that is not known is NaN. alphalens itself drops such rows, as `.dropna()` does.
+    """
+    _find(view, run)
+    returns = ", ".join(f'max(forward_return) filter (horizon = {days}) as "{days}D"' for days in PERIODS)
+    query = f"""
+        select trading_date as date, ticker as asset, {returns}, score as factor, quantile as factor_quantile
+        from horizon_returns
+        where run = ? and horizon in {PERIODS}
+        group by all
+        order by date, asset
+    """
+    return view.sql(query, [run]).set_index(["date", "asset"])
+
+
+def _find(view: View, run: str) -> dict[str, Any]:
+    found = view.sql("from runs where run = ?", [run])
+    if found.empty:
+        raise InputError(f"There is no run named {run!r} as of {view.show(view.asof)}. The `runs` view lists them.")
+    return found.iloc[0].to_dict()
+
+
+def _book(desk: Desk) -> pd.DataFrame:
+    return desk.rows("daily_book", "trading_date", "unit = 'article'")
+
+
+def _alongside(base: pd.DataFrame, book: pd.DataFrame) -> pd.DataFrame:
+    """A base run may cover more days. Its curve is drawn over the run's alone."""
+    base = base[base["trading_date"].isin(book["trading_date"])]
+    return base.assign(cumulative_return=(1 + base["portfolio_return"]).cumprod() - 1)
+
+
+def _warnings(desk: Desk, is_lookahead: bool) -> list[Block]:
+    texts = ["LOOK-AHEAD: these figures could not have been had at the time."] if is_lookahead else []
+    for name in desk.view.of_runs([desk.run]).sql(CONTRADICTED)["name"]:
+        texts.append(f"`palm probe` contradicts the cutoff of {name}: it may have read the news that it scored.")
+    return [Callout(text, "warning") for text in texts]
+
+
+def _finding(row: pd.Series) -> list[Block]:
+    def show(name: str) -> str:
+        return (MEASURES | COSTS)[name].show(row[name]) or "unknown"
+
+    if pd.isna(row["ic_t"]) or row["days"] < 20:
+        judgement = "too few days to judge"
+    else:
+        judgement = f"t = {show('ic_t')}, {'' if abs(row['ic_t']) > draw.Z_95 else 'not '}distinguishable from zero"
+    breaks_even = f" It breaks even at {row['break_even_bps']:.2f} bp." if row["break_even_bps"] > 0 else ""
+    finding = (
+        f"The IC is {show('ic')} over {count(int(row['days']), 'day')} ({judgement}). The long-short book returns "
+        f"{show('annual_return')} a year before costs, and {show('net_annual_return')} after {row['cost_bps']:g} bp."
+        f"{breaks_even}"
+    )
+    lopsided = (
+        f"The scores are skewed, so the book's sides do not balance: its net exposure is {show('net_exposure')} and "
+        f"its beta {show('beta')}. Part of its return is the market's. The IC and the quantiles are free of that."
+    )
+    return [Callout(finding, "finding"), *[Callout(lopsided)] * int(abs(row["net_exposure"]) > LOPSIDED)]
+
+
+def _measures(summaries: pd.DataFrame) -> Table:
+    caption = (
+        "By article, a ticker counts once for each of its articles; by ticker-day, once, with their mean score. "
+        "The implied IR is IC × √(252 × tickers a day)."
+    )
+    return Table("summary", summaries, {"unit": Column("by")} | MEASURES, caption)
+
+
+def _gain(desk: Desk, base_run: str | None) -> list[Block]:
+    if base_run is None:
+        return []
+    columns = {
+        "days": DAYS,
+        "ic": IC,
+        "base_ic": Column("base's IC", "+.4f"),
+        "ic_gain": Column("IC gain", "+.4f"),
+        "ic_gain_se": Column("s.e.", ".4f"),
+        "return_gain": Column("return gain", "+.1%"),
+        "sharpe_gain": Column("Sharpe gain", "+.2f"),
+    }
+    caption = f"Against the base run, {base_run}, on the articles that both scored."
+    return [Table("gain", desk.view.of_runs([desk.run, base_run]).compare(desk.run, base_run), columns, caption)]
+
+
+def _ic(desk: Desk, book: pd.DataFrame) -> Section:
+    periods = desk.rows("periodic_ic", "period, start_date")
+    of = {period: periods[periods["period"] == period] for period in ("month", "quarter", "year")}
+    bars = next((rows for rows in of.values() if len(rows) <= MOST_BARS), of["year"])
+    columns = {"start_date": Column("from"), "days": DAYS, "ic": IC, "ic_nw_se": ERROR}
+    caption = "The daily rank correlation of articles' scores with their returns. Whiskers: 95%, Newey–West."
+    return Section(
+        "IC over time",
+        [
+            figure(caption, partial(draw.ic_over_time, book, bars), panels=2),
+            *(Table(f"ic-by-{period}", rows, columns, f"By {period}", is_folded=True) for period, rows in of.items()),
+        ],
+    )
+
+
+def _ranked(desk: Desk) -> list[Section]:
+    """The sections that rank ticker-days, which need days with 8 tickers."""
+    horizons = desk.rows("ic_decay", "horizon")
+    means = desk.rows("quantile_returns", "quantile", "horizon = 1")
+    daily = desk.rows("daily_quantiles", "trading_date, quantile", "horizon = 1")
+    table = desk.rows("horizon_summary", "horizon", f"horizon in {PERIODS}")
+    sessions = {"horizon": Column("sessions")}
+    decay_columns = sessions | {"days": DAYS, "ic": IC, "ic_nw_se": ERROR}
+    decay_columns |= {"day_ic": Column("IC of the last session alone", "+.4f"), "day_ic_nw_se": ERROR}
+    fifth_columns = sessions | {f"excess_{fifth}": Column(f"fifth {fifth}", "+.1f", 1e4) for fifth in draw.FIFTHS}
+    fifth_columns |= {"spread": Column("5 − 1", "+.1f", 1e4), "spread_nw_se": Column(ERROR.title, ".1f", 1e4)}
+    decay: list[Block] = [
+        figure("By ticker-day. Bands: 95%, Newey–West, allowing for overlap.", partial(draw.decay, horizons), 2),
+        Table("decay", horizons, decay_columns, "Every horizon", is_folded=True),
+    ]
+    caption = "By ticker-day, over the mean of the day's tickers. Whiskers: 95%, Newey–West."
+    quantiles: list[Block] = [
+        figure(caption, partial(draw.quantiles, means, daily), panels=2),
+        Table("quantiles", table, fifth_columns, "Mean excess return over the whole horizon, in basis points."),
+    ]
+    return [Section("Decay", decay), Section("Quantiles", quantiles)]
+
+
+def _costs(desk: Desk, book: pd.DataFrame, summaries: pd.DataFrame) -> Section:
+    turnover = "Turnover is all that is bought and sold, as a share of the book: 200% replaces it whole."
+    caption = (
+        f"Net of {summaries['cost_bps'].iloc[0]:g} bp of what is traded, with no cost of borrowing. The two sides "
+        "need not balance: beta is to the mean return of the day's tickers."
+    )
+    blocks: list[Block] = [
+        figure(turnover, partial(draw.trading, book, summaries), panels=2),
+        Table("costs", summaries, {"unit": Column("by")} | COSTS, caption),
+    ]
+    if len(persistence := desk.rows("daily_persistence", "trading_date")):
+        mean = Column("", "+.2f").show(persistence["autocorrelation"].mean())
+        blocks.append(f"The rank correlation of tickers' scores with their own a session earlier averages {mean}.")
+    return Section("Turnover and costs", blocks)
+
+
+def _concentration(desk: Desk, annual_return: float) -> Section:
+    largest = desk.rows("largest_returns", "size_rank", "size_rank <= 100")
+    columns = {
+        "trading_date": Column("trading date"),
+        "ticker": Column("ticker"),
+        "forward_return": Column("return", "+.1%"),
+        "weight": Column("weight", "+.1%"),
+        "contribution": Column("part of the annual return", "+z.2%"),
+        "annual_return_without": Column("annual return without it and those above", "+z.2%"),
+    }
+    caption = "Returns are ranked by size, whichever way they went for the book. By article, before costs."
+    curve = figure(caption, partial(draw.concentration, largest, annual_return), height=2.4)
+    return Section("The largest returns", [curve, Table("largest-returns", largest[:10], columns, "The very largest.")])
+
+
+def _coverage(days: pd.DataFrame) -> Section:
+    if days.empty:
+        return Section("Coverage", ["The run has no scores as of this time."])
+    titles = {
+        "sessions": "sessions",
+        "is_counted": "that count",
+        "n_available": "articles in the store",
+        "n_scored": "scored",
+        "n_with_return": "with a return",
+        "n_missing": "return missing",
+        "n_pending": "not yet due",
+    }
+    totals = days.assign(sessions=1)[list(titles)].sum().to_frame().T
+    caption = (
+        "A missing return is a delisting, a gap or a ticker without prices. Those articles are in no figure above."
+    )
+    table = Table("coverage", totals, {name: Column(title, ",") for name, title in titles.items()}, caption)
+    chart = figure("From the run's first score to its last.", partial(draw.coverage, days), height=2.6)
+    return Section("Coverage", [chart, table])

@@ -1,0 +1,70 @@
+-- The day-by-day account of the book of a relation of scores. Turnover is all that is bought and sold, as a share of
+-- the book: 2 replaces it whole. Only a position held on the same side into the very next session is not traded, and
+-- an open-to-close book keeps none. Weights are taken not to drift within a day.
+create or replace macro _ledger(relation) as table
+with carried as (
+    select
+        *,
+        if(
+            lag(session) over by_ticker = session - 1 and lag(weight) over by_ticker * weight > 0,
+            least(abs(weight), abs(lag(weight) over by_ticker)),
+            0
+        ) as kept
+    from _holdings(relation)
+    inner join _session_numbers using (trading_date)
+    window by_ticker as (partition by run, ticker order by trading_date)
+),
+
+exposures as (
+    select
+        run,
+        trading_date,
+        count(*) as n_tickers,
+        list_sum(list_sort(list(weight))) as net_exposure,
+        list_sum(list_sort(list(abs(weight)))) as gross_exposure,
+        list_sum(list_sort(list(kept))) as kept,
+        list_avg(list_sort(list(forward_return))) as market_return
+    from carried
+    group by run, trading_date
+),
+
+trades as (
+    select
+        *,
+        if(
+            _target() = 'open-close',
+            2 * gross_exposure,
+            greatest(0, gross_exposure + lag(gross_exposure, 1, 0) over in_order - 2 * kept)
+        ) as turnover
+    from exposures
+    window in_order as (partition by run order by trading_date)
+),
+
+compounded as (
+    select
+        *,
+        portfolio_return - _cost_bps() / 10000 * turnover as net_return,
+        product(1 + portfolio_return) over in_order as wealth,
+        product(1 + net_return) over in_order as net_wealth
+    from trades
+    inner join _portfolio(relation) using (run, trading_date)
+    left join _ic(relation) using (run, trading_date)
+    window in_order as (partition by run order by trading_date)
+)
+
+select
+    run,
+    trading_date,
+    n_tickers,
+    ic,
+    portfolio_return,
+    wealth - 1 as cumulative_return,
+    wealth / greatest(1, max(wealth) over in_order) - 1 as drawdown,
+    turnover,
+    net_return,
+    net_wealth - 1 as net_cumulative_return,
+    net_wealth / greatest(1, max(net_wealth) over in_order) - 1 as net_drawdown,
+    net_exposure,
+    market_return
+from compounded
+window in_order as (partition by run order by trading_date)

@@ -1,0 +1,21 @@
+-- One row per run and unit ('article' or 'ticker-day') with a day that counts: the tear sheet's headline figures.
+create or replace secure view desk_summary as
+with article_days as materialized (
+    from daily_book where unit = 'article'
+),
+
+ticker_day_days as materialized (
+    from daily_book where unit = 'ticker-day'
+),
+
+summaries as (
+    select 'article' as unit, * from _ledger_summary(article_days)
+    union all
+    select 'ticker-day', * from _ledger_summary(ticker_day_days)
+)
+
+select
+    run, unit, _target() as target, first_date, last_date, days, ic, ic_se, ic_nw_se, ic_t, hit_rate, tickers_per_day,
+    implied_ir, annual_return, sharpe, max_drawdown, net_exposure, beta, turnover, break_even_bps, cost_bps,
+    net_annual_return, net_sharpe, net_max_drawdown
+from summaries

@@ -1,0 +1,78 @@
+import base64
+import re
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+from support import cli
+
+from palm.reports.tear_sheet import alphalens_frame, tear_sheet
+from pitstore import InputError
+
+
+def figures(html):
+    return [ElementTree.fromstring(base64.b64decode(data)) for data in re.findall(r"base64,([^\"]+)", html)]
+
+
+def test_the_page_shows_the_views_numbers_at_the_cost_asked_for(market, tmp_path):
+    page, factor = tmp_path / "sheet.html", tmp_path / "factor.parquet"
+    options = "--cost-bps", 2.5, "--output", page, "--alphalens", factor
+    assert cli(market.store, "palm", "report", market.run, *options).exit_code == 0
+    html, view = page.read_text(), market.store.asof().with_cost(2.5)
+    row = view.sql("from desk_summary where run = ? and unit = 'article'", [market.run]).iloc[0]
+    assert f"{row['net_annual_return']:+.1%} after 2.5 bp".replace("-", "−") in html
+    assert len(figures(html)) == 7
+    assert "<b>" not in html and "signal &lt;b&gt;$x$" in html
+    pd.testing.assert_frame_equal(pd.read_parquet(factor), alphalens_frame(view, market.run))
+
+
+@pytest.mark.parametrize(
+    ("asof", "words"),
+    [("2021-01-03", "no scores"), ("2021-01-04", "No day counts yet"), ("2021-01-05", "1 day (too few days to judge)")],
+)
+def test_a_run_that_has_hardly_begun(market, asof, words):
+    assert words in tear_sheet(market.store.asof(asof), market.run).html()
+
+
+def test_too_few_tickers_leave_the_sections_by_article(market, fill):
+    store = fill(market.articles.assign(ticker=market.articles["ticker"].clip(upper="T04"))[:150], market.returns)
+    titles = [section.title for section in tear_sheet(store.asof(), market.run).sections]
+    assert titles == ["Summary", "IC over time", "Turnover and costs", "The largest returns", "Coverage"]
+
+
+def test_look_ahead_and_a_contradicted_cutoff_head_the_page(market, fill):
+    store = fill(market.articles[:10], market.returns[:1])
+    store.asof().record_verdict("outside", "contradicts", 0.001, {})
+    first, second, *_ = tear_sheet(store.asof(target="paper", allow_lookahead=True), market.run).sections[0].blocks
+    assert "LOOK-AHEAD" in first.text
+    assert "contradicts the cutoff of outside" in second.text
+
+
+def test_refusals(market):
+    with pytest.raises(InputError, match="no run named 'nope'"):
+        tear_sheet(market.store.asof(), "nope")
+    with pytest.raises(InputError, match="basis points"):
+        tear_sheet(market.store.asof(), market.run, cost_bps=-1)
+
+
+def test_alphalens_reads_the_export(market):
+    performance = pytest.importorskip("alphalens.performance")
+    view = market.store.asof()
+    frame = alphalens_frame(view, market.run)
+    assert list(frame) == ["1D", "5D", "10D", "20D", "factor", "factor_quantile"]
+    ic = performance.factor_information_coefficient(frame)["1D"].dropna()
+    own = view.sql("from daily_horizon_ic where run = ? and horizon = 1 order by trading_date", [market.run])
+    assert ic.tolist() == pytest.approx(own["ic"].tolist())
+
+
+def test_agreement_with_alphalens_on_the_real_panel(store, shared_data):
+    pytest.importorskip("alphalens")
+    from benchmarks.tear_sheet import add_word_list_run, alphalens_input, disagreement
+
+    store.ingest_fnspid(shared_data / "panel", start="2023-01-01")
+    add_word_list_run(store, "2023-01-01")
+    given = alphalens_input(store.asof(), shared_data / "panel")
+    for horizon in (1, 10):
+        days, *differences = disagreement(store.asof(), *given, horizon)
+        assert days > 230
+        assert all(difference < 1e-10 for difference in differences)
