@@ -1,18 +1,10 @@
 -- One row per run, unit and day that counts: the long-short book before and after costs, with returns compounded.
 -- The unit that takes a position is the 'article', as in the paper, or the 'ticker-day'.
 create or replace secure view daily_book as
-with by_article as materialized (
-    select run, trading_date, ticker, score, forward_return from _outcomes
-),
-
-by_ticker_day as materialized (
-    from _ticker_days
-),
-
-books as (
-    select 'article' as unit, * from _ledger(by_article)
+with books as (
+    select 'article' as unit, * from _ledger(_outcomes)
     union all
-    select 'ticker-day', * from _ledger(by_ticker_day)
+    select 'ticker-day', * from _ledger(_ticker_days)
 )
 
 select

@@ -5,7 +5,8 @@ with held as materialized (
     select run, horizon, trading_date, score, quantile, forward_return from _horizons
 ),
 
-fifths as materialized (
+-- Materialising this too would keep a filter on run or horizon from reaching the scan.
+fifths as not materialized (
     from _quintile_returns(held)
 ),
 

@@ -1,0 +1,141 @@
+"""From a checkpoint to a verdict: choose a reference and the words, measure both models' surprise, and judge."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import numpy as np
+import pandas as pd
+
+from palm.machine import Machine, fetched
+from palm.probing import words as vocabulary
+from palm.probing.result import ProbeResult
+from palm.probing.statistic import permutation_test
+from pitstore import Checkpoint, InputError, LookaheadError, View
+from pitstore.progress import progress
+
+REFERENCES = ("gpt2", "distilgpt2")  # their cutoffs are days of release, and so cannot be false
+LEVEL, DOUBT = 0.01, 0.05  # p-values below which a cutoff is contradicted, and does not pass
+MOST_WORDS, COMMONEST = 1200, 300
+FEWEST_TO_TEST = 30
+# To pass, a checkpoint must have had a fair chance to fail: enough words, enough that caught on, and soon enough.
+FEWEST_TO_PASS, FEWEST_COMMON, COMMON_DAYS = 100, 5, 10
+LONGEST_BLIND = timedelta(days=366)
+
+
+@dataclass
+class Reader:
+    """Asks a checkpoint about words."""
+
+    view: View
+    checkpoint: Checkpoint
+    machine: Machine
+
+    def has_token(self, words: list[str]) -> np.ndarray:
+        """Whether its tokenizer has a token for each whole word, which was then common before it was built."""
+        backbone, _ = self.machine.load(self.view, self.checkpoint)
+        forms = [backbone.encode([f" {case(word)}" for word in words]) for case in (str.lower, str.title, str.upper)]
+        return np.array([[len(tokens) == 1 for tokens in form] for form in forms]).any(axis=0)
+
+    def surprise(self, passages: pd.DataFrame) -> np.ndarray:
+        from palm.models.surprise import surprises
+
+        backbone, adapters = self.machine.load(self.view, self.checkpoint)
+        parts = []
+        with progress(f"Asking {self.checkpoint.name}", len(passages), "passage") as bar:
+            for part in surprises(backbone, list(passages["context"]), list(passages["spelling"]), adapters=adapters):
+                parts.append(part)
+                bar.update(len(part))
+        return np.concatenate(parts)
+
+
+def probe(
+    view: View,
+    checkpoint: str | Checkpoint,
+    *,
+    reference: str | Checkpoint | None = None,
+    machine: Machine | None = None,
+) -> ProbeResult:
+    """Test whether a checkpoint has read text from after its cutoff, and record the verdict.
+
+    `reference` is another model, whose cutoff is beyond doubt. The default is gpt2, or for gpt2 itself distilgpt2.
+    """
+    source, machine, chain = view.pinned(), machine or Machine(), view.lineage(checkpoint)
+    if not chain[0].source:
+        raise InputError(f"{chain[0].name!r} has no source, so there are no weights to probe.")
+    model, cutoff = chain[-1], max(link.cutoff for link in chain)
+    named = None if reference is None else view.lineage(reference)[-1]
+    if (settled_at := vocabulary.settled_at(source)) is None or max(cutoff, settled_at) >= view.asof:
+        result = ProbeResult(model.name, cutoff, view.zone, "cannot tell", _too_little())  # before any download
+    elif (other := _reference(view, model, named)) is None:
+        why = "No default reference is eligible as of this time. Name an older model with --reference."
+        result = ProbeResult(model.name, cutoff, view.zone, "cannot tell", why)
+    else:
+        start = max(cutoff, settled_at, *(link.cutoff for link in view.lineage(other)))
+        readers = Reader(view, model, machine), Reader(view, other, machine)
+        result = examine(vocabulary.debuts(source, start), cutoff, start, *readers)
+    view.record_verdict(model, result.verdict, result.p_value, result.evidence() | {"load": source.load})
+    return result
+
+
+def examine(words: pd.DataFrame, cutoff: datetime, start: datetime, model: Reader, reference: Reader) -> ProbeResult:
+    """Judge `model` on the words that made their debut after `start`."""
+    name, view = model.checkpoint.name, model.view
+    if len(words) < FEWEST_TO_TEST or len(words := _hardest(words, reference)) < FEWEST_TO_TEST:
+        return ProbeResult(name, cutoff, view.zone, "cannot tell", _too_little())
+    outcome = permutation_test(_measured(words, model, "model").drop(columns="texts"))
+    n_common = int((words["days"] >= COMMON_DAYS).sum())
+    if outcome.p_value < LEVEL:
+        verdict, why = "contradicts", "It knows which of the words that were new after its cutoff went on to be common."
+    elif outcome.p_value < DOUBT:
+        verdict, why = "cannot tell", "The evidence of a leak is weak: one honest model in twenty shows as much."
+    elif start - cutoff > LONGEST_BLIND:
+        verdict = "cannot tell"
+        why = (
+            "It shows no knowledge of the words tested, but they begin over a year after its cutoff. That takes "
+            "a --reference about as old as the cutoff, and news from half a year before it."
+        )
+    elif len(words) < FEWEST_TO_PASS or n_common < FEWEST_COMMON:
+        verdict, why = "cannot tell", _too_little(f"{len(words):,} and {n_common:,}")
+    else:
+        verdict, why = "passes", "It knows the new words that went on to be common no better than those that did not."
+    return ProbeResult(name, cutoff, view.zone, verdict, why, reference.checkpoint.name, start, outcome)
+
+
+def _hardest(words: pd.DataFrame, reference: Reader) -> pd.DataFrame:
+    """A word that is new to the store may be old to the world. Keep those that the reference knows least."""
+    words = words[~reference.has_token(words["word"].tolist())]
+    is_common = words["days"].rank(method="first", ascending=False) <= COMMONEST
+    words = _measured(pd.concat([words[is_common], words[~is_common]])[:MOST_WORDS], reference, "reference")
+    return words[words["reference"] >= words["reference"].median()]
+
+
+def _measured(words: pd.DataFrame, reader: Reader, column: str) -> pd.DataFrame:
+    """Add the reader's mean surprise at each word."""
+    uses = vocabulary.passages(words)
+    uses[column] = reader.surprise(uses) if len(uses) else 0.0
+    return words.join(uses.groupby("word")[column].mean(), on="word", how="inner")
+
+
+def _reference(view: View, model: Checkpoint, named: Checkpoint | None) -> Checkpoint | None:
+    """A model that does not hold the weights under test, which would cancel whatever they have read."""
+    own = [link.fingerprint for link in fetched(view, model)]
+    for candidate in [named] if named else REFERENCES:
+        try:
+            chain = fetched(view, candidate)
+        except LookaheadError:
+            continue
+        is_refuted = len(view.sql("from verdicts where checkpoint = ? and verdict = 'contradicts'", [chain[-1].name]))
+        if [link.fingerprint for link in chain][: len(own)] != own and not is_refuted:
+            return chain[-1]
+        if named:
+            why = "its own cutoff has been contradicted" if is_refuted else f"it holds the weights of {model.name!r}"
+            raise InputError(f"{named.name!r} cannot be the reference: {why}.")
+    return None
+
+
+def _too_little(found: str = "too few to test") -> str:
+    return (
+        f"There is too little text. A pass needs {FEWEST_TO_PASS} words that are new after the cutoff, {FEWEST_COMMON} "
+        f"of them common, and there are {found}. Words count as new once the store holds "
+        f"{vocabulary.SETTLING_TEXTS:,} texts and {vocabulary.SETTLING_TIME.days} days. Ingest more news."
+    )

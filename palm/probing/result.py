@@ -1,0 +1,122 @@
+"""What `palm.probe` returns: as text, as a record in the store, and as a page with its plot."""
+
+import textwrap
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
+
+import pandas as pd
+
+from palm.probing.statistic import Outcome
+from palm.reports.page import COLOURS, GREY, INK, Block, Callout, Column, Page, Section, Table, figure, zero_line
+from pitstore import times
+from pitstore.display import grid
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+SHOWN, RECORDED, LABELLED = 10, 40, 8  # words
+COLUMNS = {
+    "word": Column("word"),
+    "first_at": Column("first used"),
+    "days": Column("days used in its first year", ","),
+    "reference": Column("reference's surprise", ".1f"),
+    "model": Column("model's surprise", ".1f"),
+    "evidence": Column("part of z", "+.2f"),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class ProbeResult:
+    """`verdict` is "passes", "contradicts" or "cannot tell". The last three fields are None if no test was run."""
+
+    checkpoint: str
+    cutoff: datetime
+    zone: ZoneInfo
+    verdict: str
+    reason: str
+    reference: str | None = None
+    start: datetime | None = None  # the words are those first used after this
+    outcome: Outcome | None = None
+
+    @property
+    def p_value(self) -> float | None:
+        return self.outcome.p_value if self.outcome else None
+
+    @property
+    def words(self) -> pd.DataFrame:
+        """Every word tested, the strongest evidence of a leak first. Surprise is in nats."""
+        if self.outcome is None:
+            return pd.DataFrame(columns=list(COLUMNS))
+        return self.outcome.words.assign(first_at=self.outcome.words["first_at"].dt.tz_convert(self.zone))
+
+    def evidence(self) -> dict[str, Any]:
+        """What is recorded beside the verdict."""
+        if self.outcome is None or self.start is None:
+            return {"reason": self.reason}
+        top = self.words[list(COLUMNS)][:RECORDED]
+        return {
+            "reason": self.reason,
+            "reference": self.reference,
+            "start": self.start.isoformat(),
+            "z": self.outcome.z,
+            "n_words": len(self.words),
+            "words": top.assign(first_at=top["first_at"].dt.strftime("%Y-%m-%d")).round(3).to_dict("records"),
+        }
+
+    def page(self) -> Page:
+        tone = "finding" if self.verdict == "passes" else "warning"
+        blocks: list[Block] = [Callout(f"{self._headline()} {self.reason}", tone)]
+        if self.outcome:
+            caption = (
+                "Each dot is a word; its area grows with how common it became. Its lead is how much less surprised the "
+                "model is than the reference, beyond what is usual for so hard a word. A leak lifts the large dots."
+            )
+            words = Table("words", self.words[:RECORDED], COLUMNS, "The words most like a leak. Surprise is in nats.")
+            blocks += [self._scope(), figure(caption, self._draw, height=3.8), words]
+        return Page(f"Probe of {self.checkpoint}", sections=[Section("Verdict", blocks)])
+
+    def __repr__(self) -> str:
+        parts = [f"{self._headline()}\n{textwrap.fill(self.reason, 120)}"]
+        if self.outcome:
+            table = Table("words", self.words[:SHOWN], COLUMNS)
+            rows = [[cell.replace("−", "-") for cell in row] for row in table.rows()]
+            parts += [textwrap.fill(f"{self._scope()} Those most like a leak, with surprise in nats:", 120)]
+            parts += [grid([column.title for column in COLUMNS.values()], rows)]
+        return "\n\n".join(parts)
+
+    def _headline(self) -> str:
+        cutoff = times.show(self.cutoff, self.zone)
+        finding = {
+            "passes": f"{self.checkpoint} passes with the cutoff {cutoff}",
+            "contradicts": f"{self.checkpoint} CONTRADICTS its cutoff, {cutoff}",
+            "cannot tell": f"The probe cannot tell whether {self.checkpoint} kept to its cutoff, {cutoff}",
+        }[self.verdict]
+        return (
+            f"{finding} (p = {self.outcome.p_value:.2g}, z = {self.outcome.z:+.1f})." if self.outcome else f"{finding}."
+        )
+
+    def _scope(self) -> str:
+        start = self.start or self.cutoff
+        blind = f" The {(start - self.cutoff).days:,} days from the cutoff until then are not tested."
+        return (
+            f"Tested against {self.reference} on {len(self.words):,} words first used after "
+            f"{start.astimezone(self.zone):%Y-%m-%d}.{blind * ((start - self.cutoff).days > 0)}"
+        )
+
+    def _draw(self, axes: "Axes") -> None:
+        words = self.words.assign(first_at=self.words["first_at"].dt.tz_localize(None))
+        axes.scatter(words["first_at"], words["lead"], 2 + 1.2 * words["days"], COLOURS[0], alpha=0.35, linewidths=0)
+        sums = words.assign(weighted=words["lead"] * words["days"]).resample("QS", on="first_at")
+        quarters = sums[["weighted", "days"]].sum().query("days > 0")
+        style = {"color": COLOURS[1], "marker": "o", "markersize": 3, "label": "mean of the quarter, weighted by use"}
+        axes.plot(quarters.index + pd.Timedelta(days=45), quarters["weighted"] / quarters["days"], **style)
+        for row in words[:LABELLED].itertuples():
+            place = {"xytext": (5, 3), "textcoords": "offset points"}
+            axes.annotate(row.word, (row.first_at, row.lead), color=INK, fontsize=8, **place)
+        if (words["first_at"].min() - pd.Timestamp(self.cutoff).tz_localize(None)).days < 730:
+            axes.axvline(pd.Timestamp(self.cutoff).tz_localize(None), color=GREY, linestyle="--", label="cutoff")
+        axes.set(title=f"Lead over {self.reference}, by the day of a word's first use", ylabel="log ratio of surprise")
+        axes.legend(loc="lower right", ncols=2)
+        zero_line(axes)
