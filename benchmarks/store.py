@@ -16,7 +16,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import spearmanr
 
 import pitstore
 from benchmarks import synthetic_fnspid
@@ -98,6 +97,8 @@ def fill(folder: Path, scale: float) -> None:
 
 
 def queries(folder: Path, scale: float) -> None:
+    from scipy.stats import spearmanr
+
     store = pitstore.open(folder / "store.duckdb")
     view, ticker = store.asof(), synthetic_fnspid.tickers(scale)[1]
     month = "from articles where ticker = ? and trading_date between '2019-03-01' and '2019-03-31'"

@@ -97,11 +97,12 @@ def _write_news(path: Path, scale: float, rng: np.random.Generator) -> None:
 def _write_prices(path: Path, scale: float, rng: np.random.Generator) -> None:
     sessions = exchange_calendars.get_calendar("XNYS", start="1990-01-01", end="2023-12-28").sessions
     dates = pa.array(sessions[::-1].strftime("%Y-%m-%d").tolist())
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         for ticker in tickers(scale):
             n = int(rng.integers(2, 2 * N_PRICE_ROWS // N_PRICE_FILES))
-            close = (50 * np.exp(rng.normal(0, 0.02, n).cumsum())).astype(np.float32).astype(float)
-            numbers = [rng.integers(10**6, size=n), *(close * (1 + rng.normal(0, 0.01, (3, n)))), close, close * 0.9]
+            bars = 50 * np.exp(rng.normal(0, 0.02, n).cumsum() + rng.normal(0, 0.01, (4, n)))
+            bars = bars.round(2).astype(np.float32)  # cents in single precision, printed in full, as Yahoo's are
+            numbers = [100 * rng.integers(10**4, size=n), *bars.astype(float), (bars[3] * 0.9).astype(float)]
             lines = _join(dates[:n], *(pa.array(column).cast(pa.string()) for column in numbers), between=",")
             body = b"date,volume,open,high,low,close,adj close\n" + _bytes(_join(lines, "\n"))
             archive.writestr(f"full_history/{ticker}.csv", body)

@@ -10,7 +10,18 @@ from alembic import op
 revision = "0001"
 down_revision = None
 
+
+class Prose(sa.types.UserDefinedType):
+    """Text stored as it is. Compressing it would halve its size, but triple the time for which an ingest writes."""
+
+    cache_ok = True
+
+    def get_col_spec(self) -> str:
+        return "varchar using compression uncompressed"
+
+
 TYPES = {
+    "prose": Prose(),
     "int": sa.Integer(),
     "bigint": sa.BigInteger(),
     "double": sa.Double(),
@@ -29,7 +40,7 @@ TABLES = {
     "rejections": "file text, record bigint, reason text, value text?",
     "markets": "market text, timezone text, library_version text",
     "sessions": "session_date date, open_at instant, close_at instant",
-    "articles": """version bigint, is_revision bool, article_id uuid, feed text, ticker text, text text,
+    "articles": """version bigint, is_revision bool, article_id uuid, feed text, ticker text, text prose,
         published_at instant, available_at instant, utc_day int, is_date_only bool, vendor_id text?""",
     "returns": """version bigint, is_revision bool, ticker text, start_date date, end_date date,
         close_close double?, open_close double?, available_at instant""",

@@ -130,12 +130,16 @@ def _with_clock(days: pa.Array, clocks: pa.Array) -> pa.Array:
 
 def _text(parts: list[pa.Array]) -> pa.Array:
     """The title, then ". " and the summary if it has 40 characters or more."""
-    text, *rest = (pc.replace_substring(part, "\r\n", "\n") for part in parts)
+    text, *rest = (pc.replace_substring(part, "\r\n", "\n") if _holds(part, b"\r") else part for part in parts)
     for part in rest:
-        longer = pc.if_else(
-            pc.greater_equal(pc.utf8_length(part), SHORTEST_SUMMARY),
-            pc.binary_join_element_wise(text, part, ". "),
-            text,
-        )
-        text = pc.if_else(pc.equal(text, ""), part, longer)
+        has_title = np.asarray(pc.binary_length(text)) > 0
+        is_kept = ~has_title | (np.asarray(pc.utf8_length(part)) >= SHORTEST_SUMMARY)
+        if is_kept.any():
+            stop = pa.array(["", ". "]).take((has_title & is_kept).astype(np.int8))
+            text = pc.binary_join_element_wise(text, part if is_kept.all() else pc.if_else(is_kept, part, ""), stop)
     return text
+
+
+def _holds(cells: pa.Array, byte: bytes) -> bool:
+    """One scan of the column's bytes, which is many times faster than a search of each cell."""
+    return len(cells) > 0 and bool((np.frombuffer(cells.buffers()[2] or b"", np.uint8) == ord(byte)).any())

@@ -1,5 +1,6 @@
 """What articles, prices and returns have in common: tickers, dates and the caller's filter."""
 
+import unicodedata
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -67,8 +68,9 @@ def ticker_column(table: Table, options: DatedOptions) -> int | None:
 def read_tickers(batch: Batch, ticker: str | None, *, several: bool = False) -> None:
     """Put tickers in capitals and reject records without one. With `several`, a list gives a record for each."""
     if "ticker" not in batch:
-        batch["ticker"] = pa.repeat((ticker or "").strip().upper(), len(batch))
-    elif several and pc.any(pc.match_substring_regex(batch["ticker"], r"[,;|\[\]{}'\"$]")).as_py():
+        batch["ticker"] = pa.repeat(unicodedata.normalize("NFKC", ticker or "").strip().upper(), len(batch))
+        return batch.reject(np.full(len(batch), not (ticker or "").strip()), "no ticker")
+    if several and pc.any(pc.match_substring_regex(batch["ticker"], r"[,;|\[\]{}'\"$]")).as_py():
         bare = pc.replace_substring_regex(batch["ticker"], r"^[\s,;|\[\]{}'\"$]+|[\s,;|\[\]{}'\"$]+$", "")
         lists = pc.split_pattern_regex(bare, r"\s*[,;|'\"$][\s,;|'\"$]*")
         batch.table = batch.table.take(pc.list_parent_indices(lists))

@@ -2,8 +2,10 @@
 
 import csv
 import io
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import IO
 
 import numpy as np
@@ -17,6 +19,7 @@ from pitstore.ingest.columns import plain
 MAX_RECORD_BYTES = 16 * 2**20  # also the size of a block: a record has to fit in one
 HEAD_BYTES = 2**18
 HEAD_LINES = 50
+LINE = re.compile(rb"[^\r\n]*(\r\n|\r|\n|$)")
 SEPARATORS = ",\t;|"
 MISSHAPEN = "not as many cells as the header (a stray separator, quote or line break)"
 SHORT_ROW = "short row"  # a batch's column that holds the text of each row that lacks cells
@@ -34,9 +37,9 @@ class Layout:
 
 def find_header(head: bytes, known: Collection[str]) -> Layout:
     """The header is the first line with the most known column names or, failing any, with the most cells."""
-    best, best_rank, n_bytes = Layout([], ",", 0, 0), (0, 0), 0
-    for number, line in enumerate(head.splitlines(keepends=True)[:HEAD_LINES], 1):
-        n_bytes += len(line)
+    best, best_rank = Layout([], ",", 0, 0), (0, 0)
+    for number, found in enumerate(islice(LINE.finditer(head), HEAD_LINES), 1):
+        line, n_bytes = found[0], found.end()
         if len(line) > csv.field_size_limit():
             break
         text = line.decode("utf-8-sig", "strict" if number == 1 else "replace")
@@ -76,7 +79,7 @@ def batches(file: str, stream: IO[bytes], layout: Layout, wanted: dict[str, int]
         ),
     )
     last = 0
-    for block in reader:
+    for block in _gathered(reader):
         taken = odd[:]  # the reader may run ahead, so some of these belong to later blocks
         skipped = np.array([row.number for row in taken], dtype=np.int64)
         candidates = np.arange(last + 1, last + 1 + len(block) + len(skipped))
@@ -90,6 +93,18 @@ def batches(file: str, stream: IO[bytes], layout: Layout, wanted: dict[str, int]
         record = layout.n_lines + max([last, *(row.number for row in odd)])
         raise InputError(f"{file}, record {record}: a quote is opened and never closed, so the rest cannot be read.")
     yield from _mend(file, odd[:-1], layout, wanted)
+
+
+def _gathered(blocks: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Join blocks, which hold few rows where most of a file is in columns that are not wanted."""
+    held: list[pa.RecordBatch] = []
+    for block in blocks:
+        held.append(block)
+        if sum(part.nbytes for part in held) >= MAX_RECORD_BYTES:
+            yield pa.concat_batches(held)
+            held = []
+    if held:
+        yield pa.concat_batches(held)
 
 
 def _mend(file: str, rows: list[pyarrow.csv.InvalidRow], layout: Layout, wanted: dict[str, int]) -> Iterator[Batch]:

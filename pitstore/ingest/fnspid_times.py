@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pitstore.ingest.stamps import DAY, Stamps, end_of_day, to_utc
+from pitstore.ingest.dates import readings
+from pitstore.ingest.stamps import DAY, Stamps, end_of_day, read_days, to_utc
 
 COLUMNS = ("date", "articletitle", "stocksymbol", "url")
 NEW_YORK = ZoneInfo("America/New_York")
@@ -37,13 +38,7 @@ def _is_from(urls: pa.Array, site: str) -> np.ndarray:
 
 
 def _day_in(urls: pa.Array) -> np.ndarray:
-    """The last date in each URL, or NaT."""
-    found = pc.extract_regex(urls, r"^.*\D(?P<day>20\d\d-\d\d-\d\d)(?:\D|$)").field("day").dictionary_encode()
-    return np.array([_valid(text) for text in found.dictionary.to_pylist()], "datetime64[D]")[found.indices.to_numpy()]
-
-
-def _valid(text: str) -> np.datetime64 | None:
-    try:
-        return np.datetime64(text, "D")
-    except ValueError:
-        return None
+    """The last date in each URL, sought from the end, where it nearly always is. Without one, a day long past."""
+    backwards = pc.extract_regex(pc.utf8_reverse(urls), r"(?:^|\D)(?P<day>\d\d-\d\d-\d\d02)\D").field("day")
+    found = pc.if_else(pc.equal(backwards, ""), "1800-01-01", pc.utf8_reverse(backwards)).dictionary_encode()
+    return read_days(found.dictionary, lambda text: readings(text).get("ymd"))[found.indices.to_numpy()]

@@ -22,8 +22,8 @@ from pitstore.progress import progress
 from pitstore.vantage import Vantage
 
 # Small enough to write in about a second, large enough that sorting a chunk by time lets queries skip most of it.
-CHUNK_ROWS = {"articles": 122_880, "returns": 1_966_080, "scores": 983_040, "rejections": 1_966_080}
-CHUNK_BYTES = {"articles": 48 * 2**20}
+CHUNK_ROWS = {"articles": 122_880, "returns": 1_228_800, "scores": 983_040, "rejections": 1_966_080}
+CHUNK_BYTES = {"articles": 96 * 2**20}
 
 
 @dataclass(repr=False)

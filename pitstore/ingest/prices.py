@@ -137,8 +137,8 @@ def _is_seam(close: np.ndarray, adjusted: np.ndarray, end: np.ndarray) -> np.nda
     ratio = adjusted / close
     fall = 1 - ratio[end] / ratio[end - 1]
     is_seam = fall > 2e-5  # beyond single precision and six significant digits
-    rows = end[is_seam]
-    is_seam[is_seam] = fall[is_seam] > 2e-5 + _rounding(close, rows) + _rounding(adjusted, rows)
+    if len(rows := end[is_seam]):
+        is_seam[is_seam] = fall[is_seam] > 2e-5 + _rounding(close, rows) + _rounding(adjusted, rows)
     return is_seam
 
 

@@ -1,9 +1,9 @@
 """Reads a column of stamps into instants. It never guesses a zone, and where a clock is ambiguous it errs late."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import timedelta, timezone, tzinfo
+from datetime import date, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
@@ -84,9 +84,9 @@ def read(cells: pa.Array, dates: DateReader, default_zone: tzinfo | None) -> Sta
     parts = _parts(texts)
     spelled = parts.field("date").fill_null("").dictionary_encode()
     is_epoch = _flags(pc.match_substring_regex(texts, EPOCH))
-    days = [None if text[:9].isdigit() and len(text) > 8 else dates(text) for text in spelled.dictionary.to_pylist()]
-    written = np.array([day if day and 1800 < day.year < 2200 else None for day in days], "datetime64[us]")
-    written = written[spelled.indices.to_numpy()] + _clock(parts)
+    days = read_days(spelled.dictionary, dates)
+    days = np.where((days > np.datetime64("1800")) & (days < np.datetime64("2200")), days, NAT)
+    written = days[spelled.indices.to_numpy()] + _clock(parts)
 
     instant = np.full(len(texts), NAT)
     zones = parts.field("zone").fill_null("").dictionary_encode()
@@ -99,6 +99,13 @@ def read(cells: pa.Array, dates: DateReader, default_zone: tzinfo | None) -> Sta
     if is_epoch.any():
         written[is_epoch] = instant[is_epoch] = _from_epoch(texts.filter(is_epoch))
     return Stamps(written[places], instant[places])
+
+
+def read_days(texts: pa.Array, dates: Callable[[str], date | None]) -> np.ndarray:
+    try:
+        return texts.cast(pa.date32()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return np.array([dates(text) for text in texts.to_pylist()], "datetime64[D]")
 
 
 def _parts(texts: pa.Array) -> pa.StructArray:

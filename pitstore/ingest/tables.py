@@ -11,8 +11,10 @@ import os
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import chain, pairwise
 from pathlib import Path, PurePath
 from typing import IO, Any, TypeAlias
 
@@ -111,16 +113,26 @@ def tables(source: Path | pd.DataFrame, options: FileOptions, watch: Callable[[I
         return raw
 
     with _reading(str(source)), ExitStack() as stack:
-        members: list[tuple[str, Opener]] = [(str(source), open_raw)]
+        members: Iterable[tuple[str, Opener]] = [(str(source), open_raw)]
         if source.suffix.lower() == ".zip":
             archive = stack.enter_context(zipfile.ZipFile(stack.enter_context(open_raw())))
-            names = [name for name in archive.namelist() if _is_data(PurePath(name))]
-            members = [(f"{source}/{name}", partial(archive.open, name)) for name in names]
+            entries = (entry for entry in archive.infolist() if _is_data(PurePath(entry.filename)))
+            thread = stack.enter_context(ThreadPoolExecutor(1))  # inflates the next member while this one is read
+            ahead = ((f"{source}/{entry.filename}", thread.submit(_member, archive, entry)) for entry in entries)
+            members = ((file, member.result()) for (file, member), _ in pairwise(chain(ahead, [None])))
         for file, opener in members:
             with _reading(file):
                 table = _from_file(file, opener, options.encoding, known)
             if table:
                 yield table
+
+
+def _member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Opener:
+    """A table opens its file several times, so a small member is inflated once and kept."""
+    if entry.flag_bits & 1:
+        raise InputError(f"{archive.filename} needs a password. Unpack it first.")
+    is_small = entry.file_size <= delimited.MAX_RECORD_BYTES
+    return partial(io.BytesIO, archive.read(entry)) if is_small else partial(archive.open, entry)
 
 
 def _is_data(path: PurePath) -> bool:

@@ -1,13 +1,16 @@
 """Compares a chunk with what the store holds, and appends what is new or corrected. The rest is noted as repeated."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pitstore import loads, withdrawal
-from pitstore.database import scalar, workspace
+from pitstore.database import arrow, scalar, workspace
 from pitstore.vantage import Vantage
 
 
@@ -20,6 +23,7 @@ class Rules:
     is_correction: str
     row: str = "new.*"
     order: str = "available_at"
+    bulky: tuple[str, ...] = ()  # columns that skip the comparison and the sort, and are fetched by `place`
 
 
 # Copies of an article within one load keep the latest time, in any order. A later load can move it later, or earlier
@@ -35,11 +39,15 @@ ARTICLE_TIME = """
 RULES = {
     "articles": Rules(
         incoming="""
-            select
-                md5(concat_ws(chr(31), feed, ticker, epoch_us(published_at), text))::uuid as article_id,
-                * exclude (place) replace (greatest(available_at, $earliest::timestamptz) as available_at)
-            from _chunk
-            qualify row_number() over (partition by article_id order by _chunk.available_at desc, vendor_id) = 1
+            with identified as materialized (
+                select
+                    md5(concat_ws(chr(31), feed, ticker, epoch_us(published_at), text))::uuid as article_id,
+                    * exclude (text)
+                from _chunk
+            )
+            select distinct on (article_id) * replace (greatest(available_at, $earliest::timestamptz) as available_at)
+            from identified
+            order by identified.available_at desc, vendor_id
         """,
         held="""
             select article_id, version, available_at, vendor_id,
@@ -56,6 +64,7 @@ RULES = {
             _utc_day({ARTICLE_TIME}) as utc_day,
             coalesce(old.vendor_id, new.vendor_id) as vendor_id
         """,
+        bulky=("text",),
     ),
     "returns": Rules(
         incoming="""
@@ -74,7 +83,7 @@ RULES = {
             (new.close_close is not null and coalesce(abs(new.close_close - old.close_close) > 1e-12, true))
             or (new.open_close is not null and coalesce(abs(new.open_close - old.open_close) > 1e-12, true))
         """,
-        order="end_date, ticker",
+        order="end_date",
     ),
     "scores": Rules(
         incoming="""
@@ -116,14 +125,13 @@ class Writer:
             "table": table,
             "is_live": self._is_live,
             "earliest": datetime.now(UTC) if self._is_live else None,
-            "last_version": self._write_id * loads.ROWS_PER_WRITE + self._n_written[table],
         }
         compared = f"from _incoming as new left join _held as old using ({withdrawal.KEYS[table]})"
         is_written = f"(old.version is null or {rules.is_correction})"
         with database.translating_errors(), workspace() as connection:
 
-            def run(statement: str) -> int:
-                return scalar(
+            def run(statement: str, fetch: Callable = scalar) -> Any:
+                return fetch(
                     connection, statement, {name: value for name, value in values.items() if f"${name}" in statement}
                 )
 
@@ -132,20 +140,18 @@ class Writer:
             with database.connect(connection=connection):
                 self._vantage.define(connection, rules.held, rules.row, unfinished=self._write_id)
                 n_held = run(f"create temp table _held as {rules.held}")
-            n_written = run(
-                f"""
-                create temp table _written as
-                select {rules.row}, old.version is not null as is_revision {compared} where {is_written}
-                order by {rules.order}
-                """
+            written = run(
+                f"select {rules.row}, old.version is not null as is_revision {compared} where {is_written} "
+                f"order by {rules.order}",
+                arrow,
             )
+            for name in rules.bulky:
+                written = written.append_column(name, rows[name].take(written["place"]))
+            first = self._write_id * loads.ROWS_PER_WRITE + self._n_written[table] + 1
+            written = written.append_column("version", pa.arange(first, first + len(written)))
+            connection.register("_rows", written.select([name for name in written.column_names if name != "place"]))
             with database.connect(write=True, connection=connection):
-                run(
-                    f"""
-                    insert into _store.{table} by name
-                    select $write_id as write_id, $last_version + rowid + 1 as version, * from _written
-                    """
-                )
+                run(f"insert into _store.{table} by name select $write_id as write_id, * from _rows")
                 if n_held:
                     run(
                         f"""
@@ -155,6 +161,6 @@ class Writer:
                         order by old.version
                         """
                     )
-            n_corrected = run("select count(*) from _written where is_revision")
-        self._n_written[table] += n_written
-        return n_written - n_corrected, n_corrected
+        self._n_written[table] += len(written)
+        n_corrected = pc.sum(written["is_revision"], min_count=0).as_py()
+        return len(written) - n_corrected, n_corrected
