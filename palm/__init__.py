@@ -9,17 +9,23 @@ if TYPE_CHECKING:
     from palm.comparing import compare
     from palm.fitting import fit
     from palm.machine import Machine
+    from palm.probing import probe
     from palm.ranking import signals
+    from palm.reports import report
     from palm.scoring import score
+    from palm.studies import study
     from palm.walking import walk
 
-__all__ = ["Machine", "ModelError", "compare", "fit", "score", "signals", "walk"]
+__all__ = ["Machine", "ModelError", "compare", "fit", "probe", "report", "score", "signals", "study", "walk"]
 _HOMES = {
+    "Machine": "machine",
     "compare": "comparing",
     "fit": "fitting",
+    "probe": "probing",
+    "report": "reports",
     "score": "scoring",
-    "Machine": "machine",
     "signals": "ranking",
+    "study": "studies",
     "walk": "walking",
 }
 

@@ -1,12 +1,15 @@
 """Checks the store's promise from the evidence: texts, weights, manifests and scores are all derived again."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
+from functools import cache, partial
+from typing import NamedTuple
 
 from pitstore import adapters, catalogue, digests, times, weights
 from pitstore.checkpoints import Checkpoint
+from pitstore.database import scalar
 from pitstore.display import count, grid
 from pitstore.vantage import Vantage
 
@@ -40,7 +43,14 @@ SCORE_BREACHES = {
     "n_other_article": "whose article is missing, or no longer has the recorded time",
 }
 # Texts that an adapter read, which the store has since taken back or dated later.
-SINCE_CHANGED = "select count(*) as n from _texts anti join _articles using (text)"
+SINCE_CHANGED = "select count(*) from _texts anti join (from _articles where available_at > ?) using (text)"
+
+
+class Redrawn(NamedTuple):
+    digest: str
+    n_articles: int
+    n_changed: int
+    until: str
 
 
 @dataclass(repr=False)
@@ -95,6 +105,7 @@ def run(vantage: Vantage) -> Audit:
     audit = Audit(vantage.database.path.name, vantage.load or 0)
     rows = vantage.records("from _checkpoints left join _verdicts using (checkpoint_id) order by checkpoint_id")
     known = {row["name"]: Checkpoint.from_row(row) for row in rows}
+    redraw = cache(partial(_redraw, vantage))  # the arms of a study share their texts
     for row in rows:
         checkpoint = known[row["name"]]
         audit.breaches += _manifest_breaches(vantage, checkpoint, row["seal"], known)
@@ -114,7 +125,7 @@ def run(vantage: Vantage) -> Audit:
                 "revision": checkpoint.revision,
                 "fingerprint": checkpoint.fingerprint,
                 "weights": _check_weights(audit, checkpoint),
-                "texts": _check_texts(audit, vantage, checkpoint),
+                "texts": _check_texts(audit, redraw, checkpoint),
             }
         )
     for row in vantage.records(SCORES):
@@ -166,21 +177,28 @@ def _check_weights(audit: Audit, checkpoint: Checkpoint) -> str:
     return "match"
 
 
-def _check_texts(audit: Audit, vantage: Vantage, checkpoint: Checkpoint) -> str | None:
-    import pyarrow as pa
-
+def _check_texts(audit: Audit, redraw: Callable[[str], Redrawn], checkpoint: Checkpoint) -> str | None:
     if (training := checkpoint.training) is None:
         return None
-    texts = adapters.redraw(vantage, training)
-    if (texts.digest, texts.n_articles) != (training["digest"], training["n_articles"]):
-        audit.breaches.append(f"The texts that {checkpoint.name} read cannot be derived again from load {texts.load}.")
+    found = redraw(digests.canonical({part: training[part] for part in ("selection", "seen_at", "load")}))
+    if (found.digest, found.n_articles) != (training["digest"], training["n_articles"]):
+        audit.breaches.append(
+            f"The texts that {checkpoint.name} read cannot be derived again from load {training['load']}."
+        )
         return "DIFFER"
+    if found.n_changed:
+        audit.remarks.append(
+            f"{checkpoint.name} read {count(found.n_changed, 'text')} that the store has since withdrawn, or dated "
+            "after its cutoff. Fit it again, and withdraw the old one."
+        )
+    return f"{training['n_texts']:,} up to {found.until}, digest {found.digest[:12]} matches"
+
+
+def _redraw(vantage: Vantage, recipe: str) -> Redrawn:
+    import pyarrow as pa
+
+    texts = adapters.redraw(vantage, json.loads(recipe))
     with replace(vantage, asof=texts.seen_at).connect(SINCE_CHANGED) as connection:
         connection.register("_texts", pa.table({"text": pa.array(texts.texts, pa.large_string())}))
-        [(n_changed,)] = connection.execute(SINCE_CHANGED).fetchall()
-    if n_changed:
-        audit.remarks.append(
-            f"{checkpoint.name} read {count(n_changed, 'text')} that the store has since withdrawn, or dated after its "
-            "cutoff. Fit it again, and withdraw the old one."
-        )
-    return f"{len(texts.texts):,} up to {vantage.show(texts.selection.until)}, digest {texts.digest[:12]} matches"
+        n_changed = scalar(connection, SINCE_CHANGED, [texts.selection.after])
+    return Redrawn(texts.digest, texts.n_articles, n_changed, vantage.show(texts.selection.until))

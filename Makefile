@@ -1,0 +1,35 @@
+# Every target makes the virtual environment that it needs. The tests are run with this release of PyTorch.
+PYTHON ?= python3
+TORCH ?= torch==2.13.0
+SCRATCH ?= $(or $(TMPDIR),/tmp)/pitstore-benchmarks
+BIN := .venv/bin
+
+.PHONY: install demo test lint docs bench
+
+install: .venv/installed
+
+demo: .venv/installed
+	$(BIN)/palm demo
+
+test: .venv/installed-dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+docs: .venv/installed
+	$(BIN)/python docs/write_commands.py > docs/commands.md
+
+bench: .venv/installed-dev
+	$(BIN)/python -m benchmarks $(SCRATCH) $(DATA)
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --no-compile $(TORCH) --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --no-compile --editable ".[dev]"
+	touch $@

@@ -1,0 +1,151 @@
+"""Real processes that share one store, are killed, or run out of disk."""
+
+import os
+import resource
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import duckdb
+import pandas as pd
+import pytest
+from support import BIN, news, rows
+
+import pitstore
+from pitstore.database import Database
+
+# Runs a command with small chunks and frequent saves. With a hook, it sends itself a signal at that function's nth call.
+DRIVER = """
+import importlib, os, sys
+hook, nth, number, program, *arguments = sys.argv[1:]
+import pitstore.ingest.loader
+pitstore.ingest.loader.CHUNK_ROWS["articles"] = 2000
+if program == "palm":
+    import palm.scoring
+    palm.scoring.SCORES_PER_SAVE = 50
+if hook:
+    module, name = hook.rsplit(".", 1)
+    module, calls = importlib.import_module(module), []
+    original = getattr(module, name)
+    def hooked(*args, **kwargs):
+        result = original(*args, **kwargs)
+        calls.append(1)
+        if len(calls) == int(nth):
+            os.kill(os.getpid(), int(number))
+        return result
+    setattr(module, name, hooked)
+importlib.import_module(program + ".cli").main(arguments)
+"""
+N_ARTICLES = 20_000
+FIT = ["palm", "fit", "--asof", "2020-11-30", "--name", "a", "--steps", "3"]
+
+
+def start(store, *command, hook="", nth=0, number=0, **settings):
+    arguments = [sys.executable, "-c", DRIVER, hook, nth, int(number), *command]
+    environment = os.environ | {"PITSTORE": str(store.path)}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen(list(map(str, arguments)), env=environment, **pipes, **settings)
+
+
+def finish(process):
+    output, errors = process.communicate(timeout=300)
+    assert "Traceback" not in errors
+    return process.returncode, output + errors
+
+
+def count(store, view):
+    return rows(pitstore.open(store.path).asof(), f"select count(*) from {view}")[0][0]
+
+
+@pytest.fixture(scope="module")
+def big_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("news") / "news.csv"
+    news(*[("2021-01-04", "A", f"{n} " * 40) for n in range(N_ARTICLES)]).to_csv(path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("hook", "nth", "number"),
+    [
+        ("pitstore.ingest.versions.scalar", 3, signal.SIGKILL),  # inside the first chunk's transaction
+        ("pitstore.ingest.versions.arrow", 3, signal.SIGKILL),  # with two chunks written
+        ("pitstore.loads.append", 1, signal.SIGKILL),  # numbered, but not yet committed
+        ("pitstore.ingest.versions.scalar", 6, signal.SIGINT),
+    ],
+)
+def test_an_interrupted_ingest_is_invisible_and_can_be_repeated(store, big_file, hook, nth, number):
+    assert finish(start(store, "pitstore", "ingest", "articles", big_file, hook=hook, nth=nth, number=number))[0] != 0
+    assert (count(store, "articles"), len(store.loads()), store.audit().passed) == (0, 1, True)
+    report = store.ingest_articles(big_file)
+    assert (report.load, report.stored["articles"], count(store, "articles")) == (1, N_ARTICLES, N_ARTICLES)
+    with duckdb.connect(store.path) as connection:
+        assert connection.sql("select count(*) from articles").fetchall() == [(N_ARTICLES,)]
+
+
+@pytest.mark.parametrize("room", [1_000, 1_500_000])
+def test_a_full_disk(store, big_file, room):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room + (room > 1_000) * store.path.stat().st_size,) * 2)
+
+    code, output = finish(start(store, "pitstore", "ingest", "articles", big_file, preexec_fn=limit))
+    assert (code, "Cannot use the store" in output) == (1, True)
+    assert (count(store, "articles"), store.audit().passed) == (0, True)
+    store.ingest_articles(big_file)
+    assert count(store, "articles") == N_ARTICLES
+
+
+def test_a_killed_fit_and_a_killed_score_resume(news_store):
+    import palm
+
+    killed = start(news_store, *FIT, hook="pitstore.checkpoints.insert_manifest", nth=1, number=signal.SIGKILL)
+    assert finish(killed)[0] == -signal.SIGKILL
+    assert (count(news_store, "checkpoints"), news_store.audit().passed) == (1, True)
+    palm.fit(news_store.asof("2020-11-30"), name="a", steps=3)
+
+    killed = start(news_store, "palm", "score", "a", hook="pitstore.runs.enter", nth=3, number=signal.SIGKILL)
+    assert finish(killed)[0] == -signal.SIGKILL
+    kept = count(news_store, "scores")
+    assert (100 <= kept < 110, news_store.audit().passed) == (True, True)
+    assert [size.n_done for size in palm.score(news_store.asof(), "a").sizes] == [kept, 0]
+    assert (count(news_store, "scores"), news_store.audit().passed) == (2 * 264, True)
+
+
+def test_jobs_an_ingest_a_shell_and_a_notebook_share_one_store(news_store, big_file):
+    shell = start(news_store, "pitstore", "sql", stdin=subprocess.PIPE)
+    jobs = [
+        start(news_store, *FIT),
+        start(news_store, *FIT, "--name", "b", "--seed", "1"),
+        *(start(news_store, "palm", "score", "tiny", "--until", "2020-12-31") for _ in range(2)),
+        *(start(news_store, "pitstore", "ingest", "articles", big_file) for _ in range(2)),
+    ]
+    seen = set()
+    while any(job.poll() is None for job in jobs):
+        seen.add(count(news_store, "articles"))
+        print("select count(*) from scores;", file=shell.stdin, flush=True)
+        time.sleep(0.3)
+    results = [finish(job) for job in (*jobs, shell)]
+    assert [code for code, _ in results] == [0] * 7, results
+    assert seen <= {624, 624 + N_ARTICLES}
+    assert [count(news_store, view) for view in ("articles", "checkpoints", "scores")] == [624 + N_ARTICLES, 3, 624]
+    assert news_store.audit().passed
+
+
+def test_a_writer_behind_a_slow_reader_does_not_shut_out_other_readers(store):
+    writer = threading.Thread(target=store.add_checkpoint, args=["m"], kwargs={"cutoff": "2020-01-01"})
+    with Database(store.path).connect():
+        writer.start()
+        time.sleep(0.1)
+        assert count(store, "checkpoints") == 0
+    writer.join()
+    assert count(store, "checkpoints") == 1
+
+
+def test_a_refusal_early_in_a_large_file_ends_cleanly(store, tmp_path):
+    pd.DataFrame({"date": "2020-01-02 10:00", "ticker": "A", "title": ["x" * 1000] * 100_000}).to_csv(
+        tmp_path / "n.csv"
+    )
+    command = [BIN / "pitstore", "ingest", "articles", tmp_path / "n.csv", "--store", store.path]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stderr.splitlines()[-1][:6]) == (1, "Error:")
