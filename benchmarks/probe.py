@@ -8,8 +8,6 @@ Use a copy of the store: the planted adapters are recorded in it. Surprises are 
 
 import pickle
 from dataclasses import dataclass
-from datetime import datetime
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,6 +45,7 @@ class Case(NamedTuple):
 CASES = [
     Case("gpt2", "distilgpt2", "2019-10-03"),
     Case("distilgpt2", "gpt2", "2019-10-03"),
+    Case("gpt2", "gpt2-medium", "2019-10-03"),
     Case("smollm2-135m", "gpt2", "2024-11-01"),
     *(Case(name, "distilgpt2", asof) for name, (asof, _) in ADAPTERS.items()),
     *(Case(name, "gpt2", cutoff) for name, (_, cutoff) in OTHERS.items()),
@@ -79,16 +78,12 @@ def main() -> None:
 @click.option("--store", "path", required=True)
 @click.option("--cache", "folder", required=True, type=click.Path(file_okay=False, path_type=Path))
 @click.option("--model", "chosen", multiple=True, help="Only these cases.")
-@click.option("--asof", "ends", multiple=True, default=["2023-12-31"], help="Where the text ends.")
-def verdicts(path: str, folder: Path, chosen: tuple[str, ...], ends: tuple[str, ...]) -> None:
+def verdicts(path: str, folder: Path, chosen: tuple[str, ...]) -> None:
     """Give each model each declared cutoff, true or false, and print the p-values and the verdicts' counts."""
-    store, machines = pitstore.open(path), {name: palm.Machine() for name in ("model", "gpt2", "distilgpt2")}
+    store, machines, results = pitstore.open(path), (palm.Machine(), palm.Machine()), []
     folder.mkdir(parents=True, exist_ok=True)
-    view, results = store.asof(), []
-
-    @cache
-    def debuts(end: str) -> pd.DataFrame:
-        return words.debuts(store.asof(end), view.instant(CUTOFFS[0]))
+    view = store.asof()
+    debuts = words.debuts(view, view.instant(CUTOFFS[0]))
 
     def reader(name: str, machine: palm.Machine) -> Reader:
         if name in OTHERS:
@@ -98,20 +93,19 @@ def verdicts(path: str, folder: Path, chosen: tuple[str, ...], ends: tuple[str, 
         return CachedReader(view, view.lineage(name)[-1], machine, folder)
 
     for case in (case for case in CASES if not chosen or case.model in chosen):
-        readers = reader(case.model, machines["model"]), reader(case.reference, machines[case.reference])
-        for end, cutoff in ((end, cutoff) for end in ends for cutoff in CUTOFFS if cutoff < end):
-            start: datetime = view.instant(cutoff)
-            result = examine(debuts(end)[debuts(end)["first_at"] > start], start, start, *readers)
-            is_false = cutoff < case.read_until
-            results.append((case.model, end, cutoff, is_false, result.verdict, result.p_value, len(result.words)))
-            click.echo(results[-1], err=True)
-    table = pd.DataFrame(results, columns=["model", "text until", "cutoff", "is_false", "verdict", "p", "n_words"])
+        readers = [reader(name, machine) for name, machine in zip(case[:2], machines, strict=True)]
+        for cutoff in CUTOFFS:
+            start = view.instant(cutoff)
+            result = examine(debuts[debuts["first_at"] > start], start, start, *readers)
+            results.append((*case[:2], cutoff, cutoff < case.read_until, result.verdict, result.p_value))
+            click.echo((*results[-1], len(result.words)), err=True)
+    table = pd.DataFrame(results, columns=["model", "reference", "cutoff", "is_false", "verdict", "p"])
     marks = table["verdict"].map({"passes": "", "contradicts": " !", "cannot tell": " ?"})
-    cells = table["p"].map(lambda p: "" if pd.isna(p) else f"{p:.2g}") + marks + np.where(table["is_false"], " F", "")
-    wide = table.assign(cell=cells).pivot(index=["text until", "model"], columns="cutoff", values="cell").reset_index()
+    cells = table["p"].map("{:.2g}".format) + marks + np.where(table["is_false"], " F", "")
+    wide = table.assign(cell=cells).pivot(index=["model", "reference"], columns="cutoff", values="cell").reset_index()
     click.echo("p-values. F: the declared cutoff is false. !: contradicts. ?: cannot tell.")
-    click.echo(grid(list(wide.columns), wide.fillna("").to_numpy().tolist()))
-    click.echo(pd.crosstab([table["is_false"], table["model"]], table["verdict"], margins=True))
+    click.echo(grid(list(wide.columns), wide.to_numpy().tolist()))
+    click.echo(pd.crosstab(table["is_false"], table["verdict"], margins=True))
 
 
 @main.command()

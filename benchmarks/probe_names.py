@@ -12,7 +12,8 @@ NAMES = dict(
     entry.split("=")
     for entry in """
     ABBV=AbbVie;ABT=Abbott;ADBE=Adobe;AIG=American International;ALGN=Align;AMAT=Applied Materials;AMD=Advanced Micro;
-    AMGN=Amgen;AVGO=Broadcom;BA=Boeing;BBY=Best Buy;BIIB=Biogen;BMY=Bristol|Squibb;BX=Blackstone;C=Citi|Citigroup|Citibank;
+    AMGN=Amgen;AVGO=Broadcom;BA=Boeing;BBY=Best Buy;BIIB=Biogen;BMY=Bristol|Squibb;BX=Blackstone;
+    C=Citi|Citigroup|Citibank;
     CAT=Caterpillar;CCI=Crown Castle;CCL=Carnival;CMCSA=Comcast;CMG=Chipotle;CNC=Centene;COST=Costco;CRM=Salesforce;
     CSCO=Cisco;CSX=CSX;CVX=Chevron;DAL=Delta;DG=Dollar General;DHR=Danaher;DIS=Disney;DLTR=Dollar Tree;DVN=Devon;
     EA=Electronic Arts;EBAY=eBay;EQT=EQT;EXPE=Expedia;F=Ford;FANG=Diamondback;FCX=Freeport|McMoRan;FDX=FedEx;

@@ -102,7 +102,7 @@ def race(sides: Sequence[Callable[[], object]], rounds: int) -> list[float]:
 @click.command()
 @click.option("--data", required=True, type=click.Path(exists=True, path_type=Path), help="In FNSPID's layout.")
 @click.option("--from", "after", default="2020-12-31")
-@click.option("--other-runs", default=20, help="Further runs in the store, which the queries have to pass over.")
+@click.option("--other-runs", default=9, help="Further runs in the store, which the queries have to pass over.")
 @click.option("--rounds", default=3)
 def main(data: Path, after: str, other_runs: int, rounds: int) -> None:
     with tempfile.TemporaryDirectory() as folder:

@@ -34,7 +34,7 @@ class Reader:
         """Whether its tokenizer has a token for each whole word, which was then common before it was built."""
         backbone, _ = self.machine.load(self.view, self.checkpoint)
         forms = [backbone.encode([f" {case(word)}" for word in words]) for case in (str.lower, str.title, str.upper)]
-        return np.array([[len(tokens) == 1 for tokens in form] for form in forms]).any(axis=0)
+        return np.array([min(map(len, spellings)) == 1 for spellings in zip(*forms, strict=True)])
 
     def surprise(self, passages: pd.DataFrame) -> np.ndarray:
         from palm.models.surprise import surprises

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import pandas as pd
 
 from palm.probing.statistic import Outcome
-from palm.reports.page import COLOURS, GREY, INK, Block, Callout, Column, Page, Section, Table, figure, zero_line
+from palm.reports.page import COLOURS, GREY, Block, Callout, Column, Page, Section, Table, figure, zero_line
 from pitstore import times
 from pitstore.display import grid
 
@@ -110,13 +110,22 @@ class ProbeResult:
         axes.scatter(words["first_at"], words["lead"], 2 + 1.2 * words["days"], COLOURS[0], alpha=0.35, linewidths=0)
         sums = words.assign(weighted=words["lead"] * words["days"]).resample("QS", on="first_at")
         quarters = sums[["weighted", "days"]].sum().query("days > 0")
-        style = {"color": COLOURS[1], "marker": "o", "markersize": 3, "label": "mean of the quarter, weighted by use"}
-        axes.plot(quarters.index + pd.Timedelta(days=45), quarters["weighted"] / quarters["days"], **style)
-        for row in words[:LABELLED].itertuples():
-            place = {"xytext": (5, 3), "textcoords": "offset points"}
-            axes.annotate(row.word, (row.first_at, row.lead), color=INK, fontsize=8, **place)
+        middles, means = quarters.index + pd.Timedelta(days=45), quarters["weighted"] / quarters["days"]
+        axes.plot(middles, means, ".-", color=COLOURS[1], label="mean of the quarter, weighted by use")
+        _label(axes, words)
         if (words["first_at"].min() - pd.Timestamp(self.cutoff).tz_localize(None)).days < 730:
             axes.axvline(pd.Timestamp(self.cutoff).tz_localize(None), color=GREY, linestyle="--", label="cutoff")
         axes.set(title=f"Lead over {self.reference}, by the day of a word's first use", ylabel="log ratio of surprise")
         axes.legend(loc="lower right", ncols=2)
         zero_line(axes)
+
+
+def _label(axes: "Axes", words: pd.DataFrame) -> None:
+    """Name the first words, each moved down until it clears the labels near it."""
+    width, line = ((words[name].max() - words[name].min()) / parts for name, parts in (("first_at", 8), ("lead", 24)))
+    placed: list[tuple[pd.Timestamp, float]] = []
+    for row in words[:LABELLED].sort_values("lead", ascending=False).itertuples():
+        height = min([row.lead, *(y - line for x, y in placed if abs(x - row.first_at) < width)])
+        placed.append((row.first_at, height))
+        place, leader = (row.first_at + width / 4, height), {"arrowstyle": "-", "color": GREY, "relpos": (0, 0.5)}
+        axes.annotate(row.word, (row.first_at, row.lead), place, arrowprops=leader, fontsize=8, va="center")

@@ -19,8 +19,7 @@ FEWEST_IN_HORIZON = 30
 class Outcome(NamedTuple):
     p_value: float
     z: float
-    until: pd.Timestamp  # the last debut in the horizon with the strongest evidence
-    words: pd.DataFrame  # with `lead`, and each word's share of `z` as `evidence`
+    words: pd.DataFrame  # with `lead`, and each word's share of `z` as `evidence`; those most like a leak first
 
 
 def permutation_test(words: pd.DataFrame) -> Outcome:
@@ -42,15 +41,20 @@ def permutation_test(words: pd.DataFrame) -> Outcome:
 
     shuffled = _shuffled_sums(fate_within, weights, strata)
     spread = np.maximum(shuffled.std(axis=0), 1e-12)
-    observed = fate_within @ weights / spread
+    # A model worse than the reference seems to gain on truly new words, merely because neither knows them. So where it
+    # trails on the rare words, a common word earns only what it saves over the reference outright.
+    common, rare = np.maximum(fate_within, 0), np.maximum(-fate_within, 0)
+    rare_saving = _stratum_means(rare * saving, strata) / np.maximum(_stratum_means(rare, strata), 1e-12)
+    unearned = common * np.maximum(-rare_saving, 0)
+    parts = (fate_within * lead_within - unearned)[:, None] * np.column_stack(horizons) / spread
+    observed = parts.sum(axis=0)
     best = int(observed.argmax())
     n_as_large = ((shuffled / spread).max(axis=1) >= observed[best] - 1e-9).sum()
-    words = words.assign(lead=lead, evidence=fate_within * weights[:, best] / spread[best])
+    words = words.assign(lead=lead, evidence=parts[:, best])
     return Outcome(
         p_value=float((1 + n_as_large) / (1 + PERMUTATIONS)),
         z=float(observed[best]),
-        until=words["first_at"][horizons[best]].max(),
-        words=words.sort_values(["evidence", "word"], ascending=[False, True], ignore_index=True),
+        words=words.iloc[np.lexsort((-words["evidence"], lead_within <= 0))].reset_index(drop=True),
     )
 
 

@@ -17,7 +17,7 @@ DEBUTS = r"""
     with texts as materialized (
         select text[:1500] as text, min(available_at) as available_at from articles group by all
     ),
-    uses as materialized (
+    uses as not materialized (
         select
             hash(text) as text_hash,
             available_at,

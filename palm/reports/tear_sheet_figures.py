@@ -23,8 +23,8 @@ def performance(book: pd.DataFrame, base: pd.DataFrame, cost_bps: float, growth:
         falls.plot(dates, book[f"{prefix}drawdown"], color=colour, linewidth=1)
         falls.fill_between(dates, book[f"{prefix}drawdown"], color=colour, alpha=0.15, linewidth=0)
     if len(base):
-        style = {"color": GREY, "linewidth": 1, "zorder": 1.5}
-        growth.plot(base["trading_date"], base["cumulative_return"], label="base run, before costs", **style)
+        label = "base run, before costs"
+        growth.plot(base["trading_date"], base["cumulative_return"], color=GREY, label=label, linewidth=1, zorder=1.5)
     growth.legend()
     _finish(growth, "Cumulative long-short return", percent=True)
     _finish(falls, "Drawdown", percent=True)
@@ -65,8 +65,8 @@ def quantiles(means: pd.DataFrame, daily: pd.DataFrame, bars: "Axes", lines: "Ax
     bars.set_xticks(list(FIFTHS), ["1, lowest", "2", "3", "4", "5, highest"])
     _finish(bars, "Excess return by fifth of the scores, bp a day")
     for fifth, days in daily.groupby("quantile"):
-        style = {"color": FIFTHS[fifth], "linewidth": 1.3 if fifth in (1, 5) else 0.8}
-        lines.plot(days["trading_date"], days["excess_return"].cumsum(), label=str(fifth), **style)
+        summed, width = days["excess_return"].cumsum(), 1.3 if fifth in (1, 5) else 0.8
+        lines.plot(days["trading_date"], summed, color=FIFTHS[fifth], label=str(fifth), linewidth=width)
     lines.legend(ncols=5, columnspacing=1, handlelength=1.2)
     _finish(lines, "Summed excess return", percent=True)
 
@@ -77,10 +77,10 @@ def trading(book: pd.DataFrame, summaries: pd.DataFrame, turnover: "Axes", net: 
     turnover.set_ylim(0, 2.1)
     _finish(turnover, "Daily turnover, and its mean of 21 days", percent=True)
     for row in summaries.itertuples():
-        style = {"label": f"by {row.unit}", "color": BLUE if row.unit == "article" else COLOURS[2]}
-        net.plot([0, row.cost_bps], [row.annual_return, row.net_annual_return], marker="o", markersize=3, **style)
+        colour, label = BLUE if row.unit == "article" else COLOURS[2], f"by {row.unit}"
+        net.plot([0, row.cost_bps], [row.annual_return, row.net_annual_return], ".-", color=colour, label=label)
         if row.break_even_bps > row.cost_bps:
-            net.plot([row.cost_bps, row.break_even_bps], [row.net_annual_return, 0], ":", color=style["color"])
+            net.plot([row.cost_bps, row.break_even_bps], [row.net_annual_return, 0], ":", color=colour)
     net.set_xlabel("cost, bp of what is traded")
     net.legend()
     _finish(net, "Annual return against cost", percent=True)

@@ -48,6 +48,20 @@ def test_look_ahead_and_a_contradicted_cutoff_head_the_page(market, fill):
     assert "contradicts the cutoff of outside" in second.text
 
 
+def test_a_run_is_shown_beside_its_base(market, fill):
+    view = fill(market.articles[:150], market.returns).asof()
+    base = view.plan_run("base", "outside", {}, "2021-01-01")
+    own = view.plan_run("own", "outside", {}, "2021-01-01", base)
+    scores = view.sql("select article_id, score from scores where run = ?", [market.run])
+    view.record_scores(base, "outside", scores.assign(score=-scores["score"]))
+    view.record_scores(own, "outside", scores)
+    page = tear_sheet(view, "own")
+    tables = {table.name: table.frame for table in page.tables()}
+    assert page.runs == ["own", "base"]
+    assert tables["gain"]["ic_gain"][0] == pytest.approx(2 * tables["summary"]["ic"][0])
+    assert "base run, before costs" in "".join(figures(page.html())[0].itertext())
+
+
 def test_refusals(market):
     with pytest.raises(InputError, match="no run named 'nope'"):
         tear_sheet(market.store.asof(), "nope")

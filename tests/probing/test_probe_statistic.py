@@ -32,6 +32,13 @@ def test_a_better_model_raises_no_more_alarms_than_the_level_allows():
         assert binomtest(int((p_values <= level).sum()), len(p_values), level).pvalue > 0.01
 
 
+def test_a_worse_model_is_no_leak_for_sharing_the_references_ignorance():
+    words, noise = synthetic_words(0), np.random.default_rng(0).normal(0, 0.03, 400)
+    is_old_to_the_world = words["days"] < 5
+    words["model"] = words["reference"] * np.exp(0.2 * is_old_to_the_world + noise)
+    assert permutation_test(words).p_value > 0.05
+
+
 def test_a_leak_is_caught():
     assert sum(permutation_test(synthetic_words(seed, leak=0.06)).p_value < 0.01 for seed in range(20)) >= 18
 
