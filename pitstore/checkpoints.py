@@ -4,7 +4,7 @@ import json
 import logging
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -28,15 +28,15 @@ class Checkpoint:
     cutoff: datetime
     parent: str | None = None
     is_lookahead: bool = False
-    key: str | None = None
-    training: dict[str, Any] | None = None
-    revision: str | None = None
-    fingerprint: str | None = None
+    key: str | None = field(default=None, repr=False)
+    training: dict[str, Any] | None = field(default=None, repr=False)
+    revision: str | None = field(default=None, repr=False)
+    fingerprint: str | None = field(default=None, repr=False)
     path: Path | None = None
 
     @classmethod
     def from_row(cls, row: dict[str, Any]) -> "Checkpoint":
-        checkpoint = cls(**{field.name: row[field.name] for field in fields(cls)})
+        checkpoint = cls(**{part.name: row[part.name] for part in fields(cls)})
         training, path = row["training"], row["path"]
         return replace(checkpoint, training=training and json.loads(training), path=path and Path(path))
 

@@ -63,8 +63,11 @@ def _copy_some(connection: Connection, table: str, write_id: int) -> int:
             inner join wanted using (version)
             where original.write_id = $write_id
         )
-        select * replace (write_id::bigint * {loads.ROWS_PER_WRITE} as version)
+        select copies.* replace (
+            coalesce(last_version, write_id::bigint * {loads.ROWS_PER_WRITE}) + row_number() over () as version
+        )
         from copies
+        left join (select write_id, max(version) as last_version from _store.{table} group by write_id) using (write_id)
         anti join _store.{table} using (write_id, {KEYS[table]})
         limit {ROWS_PER_COPY}
         """,

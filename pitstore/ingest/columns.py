@@ -13,7 +13,7 @@ TICKER = (
 STAMP = (
     "publishedat", "publishedutc", "timepublished", "datepublish", "datepublished", "publishtime", "publishedtime",
     "published", "publishdate", "publisheddate", "publicationdate", "publicationtime", "pubdate", "timestamp",
-    "datetime", "createdat", "created", "date", "time", "day",
+    "datetime", "createdat", "created", "date", "day", "time", "knownat", "availableat",
 )  # fmt: skip
 CLOCK = ("exacttime", "timeofday", "clock", "publishtime", "publishedtime", "time")
 KNOWN = (

@@ -62,7 +62,7 @@ class ArticleOptions(DatedOptions):
 @dataclass(frozen=True, kw_only=True)
 class PriceOptions(DatedOptions, NumericOptions):
     date_column: str | None = option("The column of dates.")
-    close_column: str | None = option("The column of closes.")
+    close_column: str | None = option("The column of closes; beside one named close, of adjusted closes.")
     adjusted: bool | None = option(
         "For a file with no adjusted close: whether a jump near a split ratio is a real return, or is left out.",
         negative="unadjusted",

@@ -80,10 +80,12 @@ def _series(table: Table) -> Iterator[tuple[Table, str | None, int]]:
 
 def _find_columns(table: Table, options: PriceOptions) -> dict[str, int | None]:
     header = table.header
-    adjusted = header.find(columns.ADJUSTED_CLOSE)
-    if adjusted is None:
-        header.require(columns.CLOSE, options.close_column, "closes", "Name it with --close-column.")
-    close = header.find(columns.CLOSE, options.close_column)
+    close, adjusted = header.find(columns.CLOSE), header.find(columns.ADJUSTED_CLOSE)
+    named = header.require(
+        columns.ADJUSTED_CLOSE + columns.CLOSE, options.close_column, "closes", "Name it with --close-column."
+    )
+    if named not in (close, adjusted):  # beside a plain close, which the open belongs with, it is the adjusted one
+        close, adjusted = (named, adjusted) if close is None else (close, named)
     return {
         "date": header.require(columns.DAY, options.date_column, "dates", "Name it with --date-column."),
         "ticker": cells.ticker_column(table, options),

@@ -16,7 +16,7 @@ from pitstore.vantage import Vantage
 
 @dataclass(frozen=True)
 class Rules:
-    """SQL for one table. `new` is a row of the chunk, and `old` the version that the store shows for its key."""
+    """SQL for one table. `new` is a row of the chunk, and `old` the newest version with its key."""
 
     incoming: str  # one row per key, from `_chunk`; `place` is the order of arrival
     held: str
@@ -78,7 +78,14 @@ RULES = {
             from _chunk
             group by ticker, end_date
         """,
-        held="from _returns semi join _incoming using (ticker, end_date)",
+        held="""
+            select ticker, end_date, max(version) as version,
+                arg_max_null(close_close, version) as close_close, arg_max_null(open_close, version) as open_close
+            from _store.returns
+            semi join _incoming using (ticker, end_date)
+            where _is_loaded(write_id)
+            group by ticker, end_date
+        """,
         is_correction="""
             (new.close_close is not null and coalesce(abs(new.close_close - old.close_close) > 1e-12, true))
             or (new.open_close is not null and coalesce(abs(new.open_close - old.open_close) > 1e-12, true))

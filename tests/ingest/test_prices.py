@@ -33,6 +33,12 @@ def test_every_spelling_of_a_file_gives_the_same_return(store, tmp_path, text):
     assert stored(store) == [("NA", "2020-03-09", 0.25, 0.25)]
 
 
+@pytest.mark.parametrize("name", ["adj close", "total"])
+def test_a_named_adjusted_close_is_not_set_against_the_open(store, name):
+    store.ingest_prices(closes(50, 55, name=name, close=[100, 110], open=100), close_column=name)
+    assert stored(store) == [("A", "2020-03-03", 0.1, 0.1)]
+
+
 def test_yfinance_with_several_tickers(store, tmp_path):
     header = pd.MultiIndex.from_product([["Close", "Open"], ["A", "B"]], names=["Price", "Ticker"])
     frame = pd.DataFrame(

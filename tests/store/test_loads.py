@@ -117,6 +117,16 @@ def test_a_withdrawal_leaves_what_other_loads_also_delivered(store):
     assert store.loads()["withdrawn_by"].dropna().tolist() == [3, 4]
 
 
+def test_rows_can_be_handed_over_twice(store):
+    a, b = (("2020-01-02", "A", text) for text in "ab")
+    for _ in range(2):
+        store.ingest_articles(news(a, b))
+    store.withdraw(1)
+    store.ingest_articles(news(a))
+    store.withdraw(2)
+    assert texts(store.asof()) == ["a"]
+
+
 def test_a_handed_over_row_does_not_undo_a_later_correction(store):
     for value in (0.01, 0.01, 0.03):
         store.ingest_returns(day_return(value))
