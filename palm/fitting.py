@@ -20,10 +20,6 @@ FALLBACK_BASE = "gpt2"
 log = logging.getLogger(__name__)
 
 
-class TooLittleText(InputError):
-    """There are too few distinct texts to fit an adapter on."""
-
-
 def fit(
     view: View,
     base: str | Checkpoint | None = None,
@@ -63,7 +59,7 @@ def fit_on(
     if len(texts.texts) < FEWEST_TEXTS:
         start = view.show(texts.selection.after)
         start = f"the cutoff of {parent.name}, {start}," if texts.selection.after == parent.cutoff else start
-        raise TooLittleText(
+        raise InputError(
             f"Fitting needs {FEWEST_TEXTS} distinct texts, and there are {len(texts.texts)} between {start} and "
             f"{view.show(texts.selection.until)}. Ingest more news, or choose a later --asof or an earlier --from."
         )

@@ -48,38 +48,50 @@ def _finding(results: Results) -> Blocks:
             "figures are for comparing with the paper; only the table's unmarked targets could have been traded.",
             "warning",
         )
-    yield Callout(finding(gains.iloc[0]), "finding")
+    yield Callout(finding(gains), "finding")
     if unfinished := status[status.isin(["pending", "failed"])].value_counts().to_dict():
         tally = " and ".join(f"{n:,} {name}" for name, n in unfinished.items())
         yield Callout(f"The study is not finished: of its {count(len(status), 'cell')}, {tally}.", "warning")
+    if results.is_stale:
+        yield Callout("The store's data has changed since this study ran. Repeat `palm study` to take that in.")
     yield from filter(None, [results.headline.note])
     yield (
         "The IC is the rank correlation between a day's scores and the returns that followed, averaged over days. "
-        "Tables give it in thousandths, and annual returns in percent, before costs. A gain is the adapted figure less "
-        "the unadapted one, n counts checkpoints, and wins is the share of them that gain."
+        "Returns are those of a long-short book, before costs. A gain is the adapted figure less the unadapted one, "
+        "n counts checkpoints, and wins is the share of them that gain."
     )
     if gains["checkpoints"].any():
         shown = "target checkpoints days base_ic ic ic_gain low high ic_wins return_gain sharpe_gain"
         yield from table("targets", gains, shown, "The same scores under each target, pooled over checkpoints.")
 
 
-def finding(pooled: pd.Series) -> str:
-    if not pooled["checkpoints"]:
+def finding(gains: pd.DataFrame) -> str:
+    """The first row of `analyses.targets` in words, and the other safe target if it tells another story."""
+    pooled, n = gains.iloc[0], int(gains["checkpoints"].iloc[0])
+    if not n:
         return "There is no finding yet: no checkpoint of the headline has a day that counts with its adapter."
+    doubt = f"The 95% interval runs from {pooled['low']:+.4f} to {pooled['high']:+.4f}."
     if pd.isna(pooled["low"]):
-        verdict = "The window is too short to say whether the adapter helps."
-        doubt = f"An interval needs {FEWEST_MONTHS} months, and there are {pooled['months']}."
-    else:
-        is_clear = pooled["low"] > 0 or pooled["high"] < 0
-        verdict = f"The adapter {'improves' if pooled['low'] > 0 else 'worsens'} the signal."
-        verdict = verdict if is_clear else "The adapter's effect cannot be told from zero."
-        doubt = f"The 95% interval runs from {pooled['low']:+.4f} to {pooled['high']:+.4f}."
+        doubt = f"An interval needs {FEWEST_MONTHS} months, and the window has {pooled['months']}."
+    others = gains[~gains["is_lookahead"] & gains["low"].notna()].iterrows()
+    dissent = [
+        f" Under the {other['target']} target, {_verdict(other)} ({other['ic_gain']:+.4f})."
+        for _, other in others
+        if _verdict(other) != _verdict(pooled)
+    ]
     return (
-        f"{verdict} Over {count(pooled['checkpoints'], 'checkpoint')} and {count(round(pooled['days']), 'trading day')}"
-        f", it takes the mean IC from {pooled['base_ic']:.4f} to {pooled['ic']:.4f}, a change of "
-        f"{pooled['ic_gain']:+.4f}. {doubt} The IC rises for {round(pooled['ic_wins'] * pooled['checkpoints'])} of the "
-        f"{pooled['checkpoints']}."
+        f"T{_verdict(pooled)[1:]}. Over {count(n, 'checkpoint')} and {count(round(pooled['days']), 'trading day')}, "
+        f"the mean IC goes from {pooled['base_ic']:.4f} to {pooled['ic']:.4f}, a change of {pooled['ic_gain']:+.4f}. "
+        f"{doubt} The IC rises for {round(pooled['ic_wins'] * n)} of the {n}.{''.join(dissent)}"
     ).replace("-0", "−0")
+
+
+def _verdict(pooled: pd.Series) -> str:
+    if pd.isna(pooled["low"]):
+        return "the window is too short to say whether the adapter helps"
+    if pooled["low"] <= 0 <= pooled["high"]:
+        return "the adapter's effect cannot be told from zero"
+    return f"the adapter {'raises' if pooled['low'] > 0 else 'lowers'} the IC"
 
 
 def _published(results: Results) -> Blocks:
@@ -96,7 +108,8 @@ def _published(results: Results) -> Blocks:
 def _gain(results: Results) -> Blocks:
     gains, every = analyses.paired_gain(results), analyses.every_checkpoint(results)
     shown = "suite checkpoints base_ic ic ic_gain low high p_bootstrap ic_wins p_wilcoxon"
-    yield from table("gain", gains, shown, f"The gain in IC. {DEPENDENCE}")
+    yield from table("gain", gains, shown, "The gain in IC")
+    yield DEPENDENCE
     shown = "suite base_annual_return annual_return return_gain return_wins base_sharpe sharpe sharpe_gain sharpe_wins"
     yield from table("gain-portfolio", gains, shown, "The gain of the long-short book.")
     yield figures.before_and_after(every.dropna(subset="ic_gain"))
@@ -109,7 +122,7 @@ def _staleness(results: Results) -> Blocks:
     pooled = fits.query("suite == 'pooled' and measure == 'base_ic'").iloc[-1]
     yield "Does an older checkpoint, unadapted, score worse on the same window? A negative slope would say so."
     caption = "Slopes on staleness. The pooled ones have an effect for each suite. Their p-values treat checkpoints as "
-    yield from slopes("staleness", fits, caption + "independent, and so flatter.")
+    yield from slopes("staleness", fits, caption + "independent, and so flatter")
     if pd.notna(pooled["slope"]):
         yield figures.staleness(every, pooled["slope"])
 
@@ -118,7 +131,7 @@ def _age(results: Results) -> Blocks:
     shown = "age checkpoints base_ic ic ic_gain low high ic_wins return_gain sharpe_gain"
     caption = "The headline by the base's age at the decision date. The groups are ours."
     yield from table("age-groups", analyses.age_groups(results), shown, caption)
-    yield from slopes("age-regression", analyses.age_regression(results), "Adapted measures and gains against age.")
+    yield from slopes("age-regression", analyses.age_regression(results), "Adapted measures and gains against age")
 
 
 def _time(results: Results) -> Blocks:
@@ -175,11 +188,11 @@ def _controls(results: Results) -> Blocks:
             "nothing new. Text past the date includes the very articles that are scored, so it is look-ahead."
         )
         yield from table("controls", rows, f"setting {GAIN}", "Adapters that read other text.")
-        caption = f"Against the headline, on the same checkpoints. {DEPENDENCE}"
+        caption = "Against the headline, on the same checkpoints. As above, go by the interval and not the Wilcoxon p"
         yield from table("controls-against-headline", rows, f"setting {DIFFERENCE} difference_p_wilcoxon", caption)
     if len(rows := analyses.ineligible(results)):
         caption = "Vintages that were not eligible, unadapted: they may have read the window."
-        yield from table("ineligible", rows, "checkpoint cutoff window base_ic base_annual_return base_sharpe", caption)
+        yield from table("ineligible", rows, "checkpoint cutoff window base_ic eligible_ic base_sharpe", caption)
 
 
 def _sensitivity(results: Results) -> Blocks:
@@ -188,7 +201,11 @@ def _sensitivity(results: Results) -> Blocks:
         if len(drawn := rows.dropna(subset="ic_gain")):
             labelled = drawn.assign(setting=(marks(drawn) + " " + drawn["setting"]).str.strip())
             headline = results.paired(results.headline)["ic_gain"].mean()
-            yield figures.intervals(labelled, headline, "The gain under each setting, with any 95% interval.")
+            yield figures.intervals(
+                labelled,
+                headline,
+                "The gain under each setting, with any 95% interval. The headline's is over all of its checkpoints.",
+            )
         caption = "The last three columns set a row against the headline, on the checkpoints that both have."
         yield from table("sensitivity", rows, f"setting {GAIN} {DIFFERENCE}", caption)
         yield from _notes(results, "sensitivity")

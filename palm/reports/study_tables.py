@@ -25,6 +25,7 @@ COLUMNS = {
     "difference_low": Column("95% from", "+.2f", 1000),
     "difference_high": Column("to", "+.2f", 1000),
     "difference_p_wilcoxon": Column("Wilcoxon p", ".2g"),
+    "eligible_ic": Column("its suite's eligible ones", ".2f", 1000),
     "validation_ic": Column("validation IC", ".2f", 1000),
     "is_chosen": Column("chosen"),
     "scaled_slope": Column("slope a year", "+.3f"),
@@ -49,6 +50,8 @@ NEEDS = {
     "p_wilcoxon": f"Too few checkpoints for the Wilcoxon test where it is blank: it needs {FEWEST_FOR_WILCOXON}.",
     "scaled_slope": f"Too few checkpoints for a regression: each needs {FEWEST_FOR_SLOPE}, of differing age.",
 }
+NEEDS["difference_p_wilcoxon"] = NEEDS["p_wilcoxon"]
+UNITS = {1000: "IC × 1000", 100: "annual return in percent"}
 
 
 def table(name: str, frame: pd.DataFrame, shown: str, caption: str, *, is_folded: bool = False) -> list[Block]:
@@ -62,14 +65,22 @@ def table(name: str, frame: pd.DataFrame, shown: str, caption: str, *, is_folded
     notes = [
         text for column, text in NEEDS.items() if column in names and column in frame and frame[column].isna().any()
     ]
+    scales = {column.scale for column in columns.values()}
+    if units := "; ".join(unit for scale, unit in UNITS.items() if scale in scales):
+        caption = f"{caption.rstrip('.')} ({units})."
     return [Table(name, frame, columns, caption, is_folded), *([Callout(" ".join(notes))] if notes else [])]
 
 
 def slopes(name: str, frame: pd.DataFrame, caption: str) -> list[Block]:
     """Regressions of several measures, each slope in its measure's unit."""
-    titles, scales = zip(*frame["measure"].map(MEASURES), strict=True)
+    titles, scales = map(list, zip(*frame["measure"].map(MEASURES), strict=True))
     scaled = frame.assign(quantity=titles, scaled_slope=frame["slope"] * scales, scaled_se=frame["se"] * scales)
-    blocks = table(name, scaled, "suite quantity checkpoints scaled_slope scaled_se t p", caption)
+    blocks = table(
+        name,
+        scaled,
+        "suite quantity checkpoints scaled_slope scaled_se t p",
+        f"{caption} ({'; '.join(UNITS.values())}).",
+    )
     return blocks[1:] if frame["slope"].isna().all() else blocks
 
 

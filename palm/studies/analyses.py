@@ -136,11 +136,16 @@ def wordings(results: Results) -> pd.DataFrame:
 
 
 def ineligible(results: Results) -> pd.DataFrame:
-    """LOOK-AHEAD: the unadapted measures of the vintages whose cutoff is after the decision date."""
+    """LOOK-AHEAD: the unadapted measures of the vintages whose cutoff is after the decision date.
+
+    `eligible_ic` is the mean of the same suite's unadapted IC in the headline, if that is read in the same way.
+    """
+    eligible = every_checkpoint(results).groupby("suite")["base_ic"].mean()
     frames = [
         results.measured(variant)
         .dropna(subset="base_ic")[["checkpoint", "suite", "cutoff", *BASE_LEVELS]]
         .assign(arm=variant.arm, window=_window(results, variant), is_lookahead=True)
+        .join((eligible if variant.chosen.keys() == {"vintages"} else eligible[:0]).rename("eligible_ic"), on="suite")
         for variant in results.of_kind("vintages")
     ]
     return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()

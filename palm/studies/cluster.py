@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -37,6 +37,7 @@ class Worker:
 
     def __init__(self, base: Checkpoint, machine: Machine, keep_weights: bool) -> None:
         self.base, self.machine, self.cleanup = base, machine, ExitStack()
+        self.loaded: Backbone | None = None
         if not keep_weights:
             self.cleanup.enter_context(hub_cache.borrowed(base))
 
@@ -44,11 +45,14 @@ class Worker:
     def verified(self) -> Checkpoint:
         return weights.fetch(self.base)
 
-    @cached_property
-    def backbone(self) -> "Backbone":
+    def backbone(self, precision: str) -> "Backbone":
+        """The driver names the precision each time: left to itself, a worker on another node might choose another."""
         from palm.models.loading import load_backbone
 
-        return load_backbone(self.verified.directory, self.placement(), norm_eps=self.machine.norm_eps)
+        if self.loaded is None:
+            self.machine.precision = precision
+            self.loaded = load_backbone(self.verified.directory, self.placement(), norm_eps=self.machine.norm_eps)
+        return self.loaded
 
     def placement(self) -> "Placement":
         return self.machine.placement(self.verified)
@@ -56,24 +60,19 @@ class Worker:
     def notes(self) -> dict[str, Any]:
         return self.machine.notes()
 
-    def fit(self, chain: list[Files], *inputs: Any, base_name: str) -> tuple["FitResult", Files]:
+    def fit(self, precision: str, chain: list[Files], **inputs: Any) -> tuple["FitResult", Files]:
         from palm.models.fitting import fit_adapter
 
         with _unpacked([*chain, {}]) as (*adapters, directory):
-            texts, held_out, recipe = inputs
-            result = fit_adapter(
-                self.backbone, texts, held_out, recipe, directory, adapters=adapters, base_name=base_name
-            )
+            result = fit_adapter(self.backbone(precision), directory=directory, adapters=adapters, **inputs)
             return result, _read(directory)
 
-    def score(self, chain: list[Files], prompts: list[Prompt], wordings: Sequence[str], readout: str) -> np.ndarray:
+    def score(self, precision: str, chain: list[Files], prompts: list[Prompt], **reading: Any) -> np.ndarray:
         from palm.models.scoring import score_prompts
 
-        scores = np.empty((len(prompts), len(wordings)), np.float32)
+        scores = np.empty((len(prompts), len(reading["wordings"])), np.float32)
         with _unpacked(chain) as adapters:
-            for rows, batch in score_prompts(
-                self.backbone, prompts, adapters=adapters, wordings=wordings, readout=readout
-            ):
+            for rows, batch in score_prompts(self.backbone(precision), prompts, adapters=adapters, **reading):
                 scores[rows] = batch
         return scores
 
@@ -81,13 +80,14 @@ class Worker:
         self.cleanup.close()
 
 
-@dataclass
+@dataclass(kw_only=True)
 class RemoteMachine(Machine):
     """Stands in for the machine of one job. Its worker starts with the first thing that there is to compute."""
 
-    def attach(self, ray: Any, job: Job, resources: dict[str, int]) -> "RemoteMachine":
-        self.ray, self.job, self.resources = ray, job, resources
-        return self
+    ray: Any
+    job: Job
+    resources: dict[str, int]
+    is_stopped: bool = False
 
     @cached_property
     def worker(self) -> Any:
@@ -111,8 +111,8 @@ class RemoteMachine(Machine):
         directory: Path,
         base_name: str,
     ) -> "FitResult":
-        call = self.worker.fit.remote(_chain(view, parent), texts, held_out, recipe, base_name=base_name)
-        result, files = self._get(call)
+        inputs = {"texts": texts, "held_out": held_out, "settings": recipe, "base_name": base_name}
+        result, files = self._get(self.worker.fit.remote(self.precision, _chain(view, parent), **inputs))
         _write(directory, files)
         return result
 
@@ -122,16 +122,22 @@ class RemoteMachine(Machine):
         order = sorted(range(len(prompts)), key=prompts.__getitem__)  # a ticker's prompts share their opening
         size, chain = GPU_PROMPTS if "num_gpus" in self.resources else CPU_PROMPTS, _chain(view, checkpoint)
         parts = [order[start : start + size] for start in range(0, len(order), size)]
-        calls = [self.worker.score.remote(chain, [prompts[i] for i in part], wordings, readout) for part in parts]
+        send = partial(
+            self.worker.score.remote, self.precision, self.ray.put(chain), wordings=wordings, readout=readout
+        )
+        calls = [send([prompts[index] for index in part]) for part in parts]  # all at once, so the worker never waits
         return zip(parts, map(self._get, calls), strict=True)
 
-    def close(self, *, at_once: bool = False) -> None:
-        if worker := vars(self).get("worker"):
-            if not at_once:
+    def close(self) -> None:
+        if worker := vars(self).pop("worker", None):
+            if not self.is_stopped:
                 self.ray.wait([worker.close.remote()])
             self.ray.kill(worker)
 
     def _get(self, call: Any) -> Any:
+        while not self.ray.wait([call], timeout=0.5)[0]:
+            if self.is_stopped:
+                raise KeyboardInterrupt  # the signal itself reaches only the main thread
         try:
             return self.ray.get(call)
         except self.ray.exceptions.RayTaskError as error:
@@ -144,7 +150,9 @@ def run(jobs: Sequence[Job], machine: Machine, address: str, cores: int | None) 
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         resources, room = share(nodes, machine.device, cores)
         log.info("Running %d jobs at a time on %d nodes.", min(room, len(jobs)), len(nodes))
-        remotes = [RemoteMachine(machine.device, None, machine.norm_eps).attach(ray, job, resources) for job in jobs]
+        remotes = [
+            RemoteMachine(machine.device, None, machine.norm_eps, ray=ray, job=job, resources=resources) for job in jobs
+        ]
 
         def work(remote: RemoteMachine) -> Job:
             try:
@@ -157,10 +165,9 @@ def run(jobs: Sequence[Job], machine: Machine, address: str, cores: int | None) 
         try:
             yield from (future.result() for future in as_completed([threads.submit(work, each) for each in remotes]))
         finally:
-            threads.shutdown(wait=False, cancel_futures=True)
             for remote in remotes:
-                remote.close(at_once=True)
-            threads.shutdown()
+                remote.is_stopped = True
+            threads.shutdown(cancel_futures=True)
 
 
 def share(nodes: Sequence[dict[str, float]], device: str | None, cores: int | None) -> tuple[dict[str, int], int]:

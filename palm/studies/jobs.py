@@ -7,7 +7,8 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from palm import fitting, scoring
+from palm import scoring
+from palm.fitting import FEWEST_TEXTS, fit_on
 from palm.machine import Machine
 from palm.models.settings import ModelError
 from palm.studies.cells import Outcome
@@ -18,6 +19,10 @@ from pitstore.digests import digest
 
 Item = TypeVar("Item")
 log = logging.getLogger(__name__)
+
+
+class TooLittleText(Exception):
+    """Skips a cell, which is no failure."""
 
 
 @dataclass
@@ -58,9 +63,11 @@ class Job:
         for asof, after, until in self.inputs.stretches(cell, base):
             then = self.inputs.view(cell).earlier(asof)
             texts = then.training_set(after, until, **cell.sample)
-            if len(texts.texts) < fitting.FEWEST_TEXTS:
-                raise fitting.TooLittleText(too_little(len(texts.texts)))
-            adapter = fitting.fit_on(then, adapter, texts, cell.fit, machine, scrambled=is_scrambled)
+            if len(texts.texts) < FEWEST_TEXTS:
+                raise TooLittleText(
+                    f"An adapter needs {FEWEST_TEXTS} distinct texts, and there are {len(texts.texts)}."
+                )
+            adapter = fit_on(then, adapter, texts, cell.fit, machine, scrambled=is_scrambled)
         return adapter
 
     def _score(
@@ -103,7 +110,7 @@ class Job:
     def _attempt(self, cells: Sequence[Settings]) -> Iterator[None]:
         try:
             yield
-        except fitting.TooLittleText as error:
+        except TooLittleText as error:
             self._note(cells, status="skipped", reason=str(error))
         except Exception as error:
             is_refusal = isinstance(error, PitstoreError | ModelError)
@@ -115,10 +122,6 @@ class Job:
 def adapter_settings(cell: Settings) -> Settings:
     """Equal for cells that share an adapter."""
     return replace(cell, readout="", wording="", until=cell.until if cell.text == "past-date" else cell.asof)
-
-
-def too_little(n_texts: int) -> str:
-    return f"An adapter needs {fitting.FEWEST_TEXTS} distinct texts, and there are {n_texts}."
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:

@@ -69,6 +69,12 @@ class Results:
         added = (variant.target for variant in self.of_kind("target"))
         return list(dict.fromkeys([self.headline.target, *SAFE_TARGETS, *added]))
 
+    @property
+    def is_stale(self) -> bool:
+        """Whether data has been ingested or withdrawn since some cell ran."""
+        load = str(self.view.data_load())
+        return any((outcome.data or load).split()[0] != load for outcome in self._outcomes.values())
+
     def of_kind(self, *kinds: str) -> list[Variant]:
         return [variant for variant in self.variants if variant.kind in kinds]
 

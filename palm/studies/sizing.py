@@ -23,9 +23,9 @@ from pitstore.digests import model_files
 from pitstore.display import count, grid
 
 CHARACTERS_PER_TOKEN = 4
-PROMPT_TOKENS = 13  # of the template, less the opening that a ticker's prompts share
-SCORING_SHARE, FITTING_SHARE = 0.7, 0.35  # of the rate of a bare matrix product
-SECONDS_PER_ADAPTER = 2  # for its held-out loss and the store's bookkeeping
+PROMPT_TOKENS = 11  # of the template, less the opening that a ticker's prompts share
+SCORING_SHARE, FITTING_SHARE = 1.0, 0.5  # of the rate of a bare matrix product
+SECONDS_PER_ADAPTER = 1  # for its held-out loss and the store's bookkeeping
 
 
 class Size(NamedTuple):
@@ -86,14 +86,14 @@ class DryRun:
                 f"{total['skipped']:,.0f} will be skipped: their window is empty, or they have fewer than "
                 f"{FEWEST_TEXTS} texts to read. `pitstore status` shows what the store covers."
             )
-        if downloads := (jobs["download_gb"] != 0).sum():
+        if downloads := int((jobs["download_gb"] != 0).sum()):
             lines.append(
                 f"{count(downloads, 'download')}: {total['download_gb']:,.1f} GB in all, and at most "
                 f"{jobs['download_gb'].max():.1f} GB on disk for a job."
             )
         if self.device:
             lines.append(f"About {_duration(total['seconds'])} on this machine's {self.device}, without downloads.")
-        if unknown := jobs["seconds"].isna().sum():
+        if unknown := int(jobs["seconds"].isna().sum()):
             lines.append(f"These totals leave out {count(unknown, 'checkpoint')} of unknown size.")
         return f"{grid([*header, 'download', 'time'], rows)}\n\n" + "\n".join(lines)
 

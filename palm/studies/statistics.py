@@ -35,9 +35,10 @@ def block_bootstrap(daily: pd.Series) -> Interval:
     """
     daily = daily.dropna()
     months = daily.groupby(pd.DatetimeIndex(daily.index).to_period("M")).agg(["sum", "count"]).to_numpy(float)
-    if (n := len(months)) < FEWEST_MONTHS:
+    n = round(len(daily) ** 2 / max(1, (months[:, 1] ** 2).sum()))  # Kish's count: a stray day is not a month
+    if n < FEWEST_MONTHS:
         return Interval(months=n)
-    drawn = np.random.default_rng(0).multinomial(n, np.full(n, 1 / n), DRAWS) @ months
+    drawn = np.random.default_rng(0).multinomial(len(months), [1 / len(months)] * len(months), DRAWS) @ months
     means, widening = drawn[:, 0] / drawn[:, 1], sqrt(n / (n - 1))
     tail = stats.norm.sf(widening * stats.t.isf(0.025, n - 1))
     low, high = np.quantile(means, [tail, 1 - tail])

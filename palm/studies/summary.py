@@ -28,7 +28,7 @@ class Summary:
         results, keys = Results(view.with_target("close-close"), name), {(c.variant.arm, c.base.name) for c in asked}
         cells = results.status()
         is_asked = [key in keys for key in zip(cells["arm"], cells["checkpoint"], strict=True)]
-        return cls(name, cells[is_asked], analyses.targets(results), results)
+        return cls(name, cells[is_asked].reset_index(drop=True), analyses.targets(results), results)
 
     @property
     def n_failed(self) -> int:

@@ -1,0 +1,110 @@
+"""A real cluster of two nodes on the loopback interface."""
+
+import importlib.util
+import os
+import shutil
+import signal
+import sys
+import tempfile
+
+import numpy as np
+import psutil
+import pytest
+from studies.study_kit import small
+from support import write_tiny_gpt2
+
+import pitstore
+from palm.models import loading
+from palm.studies import cluster, study
+
+
+@pytest.fixture
+def address(monkeypatch):
+    if importlib.util.find_spec("ray") is None:
+        pytest.skip("Ray is not installed")
+    # Read on import. Without it, Ray finds its own address by opening a socket towards 8.8.8.8, and listens there.
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("RAY_AUTH_MODE", "disabled")
+    folder = tempfile.mkdtemp()  # short enough for a socket's name, and apart from any cluster of the user's
+    monkeypatch.setenv("RAY_TMPDIR", folder)
+    assert "ray" not in sys.modules
+    from ray._private.node import Node
+    from ray.cluster_utils import Cluster
+
+    # Even with the dashboard and usage reporting off, this process asks the clouds' metadata addresses where it runs.
+    monkeypatch.setattr(Node, "start_api_server", lambda *args, **options: None)
+    node = {"num_cpus": 1, "node_ip_address": "127.0.0.1"}
+    head = node | {"include_dashboard": False, "no_monitor": True}
+    nodes = Cluster(initialize_head=True, head_node_args=head, enable_token_auth=False, shutdown_at_exit=False)
+    try:
+        nodes.add_node(**node)
+        yield nodes.address
+    finally:
+        nodes.shutdown()
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def scores(store):
+    return store.asof().sql(
+        "select checkpoint, wording, article_id, score from scores join runs using (run, checkpoint) order by all"
+    )
+
+
+def test_a_cluster_gives_the_local_results_although_a_worker_is_killed(news_store, address, tmp_path, monkeypatch):
+    news_store.add_checkpoint("other", source=write_tiny_gpt2(tmp_path / "other", seed=1), cutoff="2020-10-02")
+    remote = pitstore.open(shutil.copy(news_store.path, tmp_path / "remote.duckdb"))
+    wanted = small(checkpoints=["tiny", "other"], arms={"wording": {"wording": "verbs"}})
+    local = study(news_store, wanted)
+
+    killed, nodes, get = [], set(), cluster.RemoteMachine._get
+
+    def ask(machine, question):
+        return get(machine, machine.worker.__ray_call__.remote(question))
+
+    def fit_and_kill(machine, *arguments, fit=cluster.RemoteMachine.fit):
+        """Kill one job's worker as soon as it has been sent its fit."""
+        nodes.add(ask(machine, lambda _: sys.modules["ray"].get_runtime_context().get_node_id()))
+        worker = psutil.Process(ask(machine, lambda _: os.getpid()))
+        assert not any(file.path.endswith(".duckdb") for file in worker.open_files())
+        assert {connection.laddr.ip for connection in worker.net_connections()} <= {"127.0.0.1", "::ffff:127.0.0.1"}
+        if machine.job.base.name == "other":
+            worker.suspend()
+            machine._get = lambda call: (
+                vars(machine).pop("_get"),
+                worker.send_signal(signal.SIGKILL),
+                get(machine, call),
+            )[-1]
+            killed.append(worker.pid)
+        return fit(machine, *arguments)
+
+    monkeypatch.setattr(cluster.RemoteMachine, "fit", fit_and_kill)
+    monkeypatch.setattr(loading, "load_backbone", lambda *args, **more: pytest.fail("the driver loaded a model"))
+    summary = study(remote, wanted, ray=address)
+    assert set(summary.cells["status"]) == {"done"}, summary
+    assert (len(killed), len(nodes)) == (1, 2)
+    assert summary.cells["run"].tolist() == local.cells["run"].tolist()
+    ours, theirs = scores(news_store), scores(remote)
+    assert ours.drop(columns="score").equals(theirs.drop(columns="score"))
+    np.testing.assert_allclose(theirs["score"], ours["score"], atol=1e-5)
+    assert remote.audit().passed
+
+
+@pytest.mark.parametrize(
+    ("nodes", "device", "cores", "expected"),
+    [
+        ([{"CPU": 16, "GPU": 4}, {"CPU": 8}], None, None, ({"num_gpus": 1, "num_cpus": 1}, 4)),
+        ([{"CPU": 16, "GPU": 4}, {"CPU": 12}], "cpu", None, ({"num_cpus": 8}, 3)),
+        ([{}, {"CPU": 4}, {"CPU": 9}], None, None, ({"num_cpus": 4}, 3)),
+        ([{"CPU": 4}, {"CPU": 9}], None, 2, ({"num_cpus": 2}, 6)),
+    ],
+)
+def test_a_job_gets_a_gpu_or_a_share_of_the_cores(nodes, device, cores, expected):
+    assert cluster.share(nodes, device, cores) == expected
+
+
+def test_a_study_never_starts_a_cluster_or_waits_for_cores_that_do_not_exist(news_store):
+    with pytest.raises(pitstore.InputError, match="joins a running cluster"):
+        study(news_store, small(), ray="local")
+    with pytest.raises(pitstore.InputError, match="No node of the cluster has 8 cores"):
+        cluster.share([{"CPU": 4}], None, 8)
