@@ -80,12 +80,12 @@ def main() -> None:
 @click.option("--model", "chosen", multiple=True, help="Only these cases.")
 def verdicts(path: str, folder: Path, chosen: tuple[str, ...]) -> None:
     """Give each model each declared cutoff, true or false, and print the p-values and the verdicts' counts."""
-    store, machines, results = pitstore.open(path), (palm.Machine(), palm.Machine()), []
+    store, machine, results = pitstore.open(path), palm.Machine(), []
     folder.mkdir(parents=True, exist_ok=True)
     view = store.asof()
     debuts = words.debuts(view, view.instant(CUTOFFS[0]))
 
-    def reader(name: str, machine: palm.Machine) -> Reader:
+    def reader(name: str) -> Reader:
         if name in OTHERS:
             store.add_checkpoint(name, source=OTHERS[name][0], cutoff=OTHERS[name][1])
         if name in ADAPTERS:
@@ -93,7 +93,7 @@ def verdicts(path: str, folder: Path, chosen: tuple[str, ...]) -> None:
         return CachedReader(view, view.lineage(name)[-1], machine, folder)
 
     for case in (case for case in CASES if not chosen or case.model in chosen):
-        readers = [reader(name, machine) for name, machine in zip(case[:2], machines, strict=True)]
+        readers = reader(case.model), reader(case.reference)
         for cutoff in CUTOFFS:
             start = view.instant(cutoff)
             result = examine(debuts[debuts["first_at"] > start], start, start, *readers)

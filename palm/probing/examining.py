@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,10 @@ from palm.probing.result import ProbeResult
 from palm.probing.statistic import permutation_test
 from pitstore import Checkpoint, InputError, LookaheadError, View
 from pitstore.progress import progress
+from pitstore.weights import fetch
+
+if TYPE_CHECKING:
+    from palm.models.loading import Backbone
 
 REFERENCES = ("gpt2", "distilgpt2")  # their cutoffs are days of release, and so cannot be false
 LEVEL, DOUBT = 0.01, 0.05  # p-values below which a cutoff is contradicted, and does not pass
@@ -24,22 +30,36 @@ LONGEST_BLIND = timedelta(days=366)
 
 @dataclass
 class Reader:
-    """Asks a checkpoint about words."""
+    """Asks a checkpoint about words. It registers nothing: a reference must not become the newest base for a fit."""
 
     view: View
     checkpoint: Checkpoint
     machine: Machine
 
+    @cached_property
+    def chain(self) -> list[Checkpoint]:
+        return [fetch(link) for link in self.view.lineage(self.checkpoint)]
+
+    @cached_property
+    def backbone(self) -> "Backbone":
+        from palm.models.loading import load_backbone
+
+        base = self.chain[0]
+        return load_backbone(base.directory, self.machine.placement(base), norm_eps=self.machine.norm_eps)
+
+    def unload(self) -> None:
+        vars(self).pop("backbone", None)
+
     def has_token(self, words: list[str]) -> np.ndarray:
         """Whether its tokenizer has a token for each whole word, which was then common before it was built."""
-        backbone, _ = self.machine.load(self.view, self.checkpoint)
-        forms = [backbone.encode([f" {case(word)}" for word in words]) for case in (str.lower, str.title, str.upper)]
+        cases = str.lower, str.title, str.upper
+        forms = [self.backbone.encode([f" {case(word)}" for word in words]) for case in cases]
         return np.array([min(map(len, spellings)) == 1 for spellings in zip(*forms, strict=True)])
 
     def surprise(self, passages: pd.DataFrame) -> np.ndarray:
         from palm.models.surprise import surprises
 
-        backbone, adapters = self.machine.load(self.view, self.checkpoint)
+        backbone, adapters = self.backbone, [adapter.directory for adapter in self.chain[1:]]
         parts = []
         with progress(f"Asking {self.checkpoint.name}", len(passages), "passage") as bar:
             for part in surprises(backbone, list(passages["context"]), list(passages["spelling"]), adapters=adapters):
@@ -66,13 +86,12 @@ def probe(
     named = None if reference is None else view.lineage(reference)[-1]
     if (settled_at := vocabulary.settled_at(source)) is None or max(cutoff, settled_at) >= view.asof:
         result = ProbeResult(model.name, cutoff, view.zone, "cannot tell", _too_little())  # before any download
-    elif (other := _reference(view, model, named)) is None:
+    elif (other := _reference(view, model, named, machine)) is None:
         why = "No default reference is eligible as of this time. Name an older model with --reference."
         result = ProbeResult(model.name, cutoff, view.zone, "cannot tell", why)
     else:
-        start = max(cutoff, settled_at, *(link.cutoff for link in view.lineage(other)))
-        readers = Reader(view, model, machine), Reader(view, other, machine)
-        result = examine(vocabulary.debuts(source, start), cutoff, start, *readers)
+        start = max(cutoff, settled_at, *(link.cutoff for link in other.chain))
+        result = examine(vocabulary.debuts(source, start), cutoff, start, Reader(view, model, machine), other)
     view.record_verdict(model, result.verdict, result.p_value, result.evidence() | {"load": source.load})
     return result
 
@@ -82,6 +101,7 @@ def examine(words: pd.DataFrame, cutoff: datetime, start: datetime, model: Reade
     name, view = model.checkpoint.name, model.view
     if len(words) < FEWEST_TO_TEST or len(words := _hardest(words, reference)) < FEWEST_TO_TEST:
         return ProbeResult(name, cutoff, view.zone, "cannot tell", _too_little())
+    reference.unload()
     outcome = permutation_test(_measured(words, model, "model").drop(columns="texts"))
     n_common = int((words["days"] >= COMMON_DAYS).sum())
     if outcome.p_value < LEVEL:
@@ -116,17 +136,18 @@ def _measured(words: pd.DataFrame, reader: Reader, column: str) -> pd.DataFrame:
     return words.join(uses.groupby("word")[column].mean(), on="word", how="inner")
 
 
-def _reference(view: View, model: Checkpoint, named: Checkpoint | None) -> Checkpoint | None:
+def _reference(view: View, model: Checkpoint, named: Checkpoint | None, machine: Machine) -> Reader | None:
     """A model that does not hold the weights under test, which would cancel whatever they have read."""
     own = [link.fingerprint for link in fetched(view, model)]
     for candidate in [named] if named else REFERENCES:
         try:
-            chain = fetched(view, candidate)
+            reader = Reader(view, view.lineage(candidate)[-1], machine)
         except LookaheadError:
             continue
+        chain = reader.chain
         is_refuted = len(view.sql("from verdicts where checkpoint = ? and verdict = 'contradicts'", [chain[-1].name]))
         if [link.fingerprint for link in chain][: len(own)] != own and not is_refuted:
-            return chain[-1]
+            return reader
         if named:
             why = "its own cutoff has been contradicted" if is_refuted else f"it holds the weights of {model.name!r}"
             raise InputError(f"{named.name!r} cannot be the reference: {why}.")

@@ -16,6 +16,7 @@ from palm.models.loading import load_backbone
 from palm.models.placement import Placement
 from palm.models.surprise import surprises
 from palm.probing import probe, words
+from pitstore import catalogue
 
 CUTOFF = "2020-12-31"
 
@@ -108,6 +109,15 @@ def test_the_reference_cannot_hold_the_weights_under_test(store, tiny_gpt2):
     for reference in ("tiny", "twin", "honest"):
         with pytest.raises(pitstore.InputError, match="holds the weights of 'tiny'"):
             probe(store.asof(), "tiny", reference=reference)
+
+
+def test_the_default_reference_is_another_model_and_is_not_registered(store, tiny_gpt2, monkeypatch):
+    """Registered, it would be the newest eligible base of the next fit."""
+    sources = {"gpt2": tiny_gpt2, "distilgpt2": store.asof().lineage("leaky")[0].source}
+    for name, source in sources.items():
+        monkeypatch.setitem(catalogue.ENTRIES, name, catalogue.ENTRIES[name]._replace(source=str(source)))
+    assert probe(store.asof(), "tiny").reference == "distilgpt2"
+    assert {model.name for model in store.asof().checkpoints()} == {"tiny", "honest", "leaky"}
 
 
 def test_a_checkpoint_without_weights_is_refused(store):
