@@ -20,7 +20,7 @@ MEASURES = {
     "ic": IC,
     "ic_nw_se": ERROR,
     "ic_t": Column("t", "+.2f"),
-    "hit_rate": Column("positive days", ".0%"),
+    "hit_rate": Column("IC hit rate", ".0%"),
     "implied_ir": Column("implied IR", "+.2f"),
     "annual_return": Column("annual return", "+.1%"),
     "sharpe": Column("Sharpe", "+.2f"),
@@ -200,7 +200,9 @@ def _ranked(desk: Desk) -> list[Section]:
     fifth_columns = sessions | {f"excess_{fifth}": Column(f"fifth {fifth}", "+.1f", 1e4) for fifth in draw.FIFTHS}
     fifth_columns |= {"spread": Column("5 − 1", "+.1f", 1e4), "spread_nw_se": Column(ERROR.title, ".1f", 1e4)}
     decay: list[Block] = [
-        figure("By ticker-day. Bands: 95%, Newey–West, allowing for overlap.", partial(draw.decay, horizons), 2),
+        figure(
+            "By ticker-day. Bands: 95%, Newey–West, where the run is long enough.", partial(draw.decay, horizons), 2
+        ),
         Table("decay", horizons, decay_columns, "Every horizon", is_folded=True),
     ]
     caption = "By ticker-day, over the mean of the day's tickers. Whiskers: 95%, Newey–West."

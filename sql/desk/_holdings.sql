@@ -21,6 +21,11 @@ with sides as (
         by_score as (partition by run, trading_date order by score)
 )
 
-select run, trading_date, ticker, sum(side) / any_value(n_positions) as weight, any_value(forward_return) as forward_return
+select
+    run,
+    trading_date,
+    ticker,
+    sum(side) / any_value(n_positions) as weight,
+    any_value(forward_return) as forward_return
 from sides
 group by run, trading_date, ticker

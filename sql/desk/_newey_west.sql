@@ -1,6 +1,7 @@
 -- The mean of each daily series in a relation (run, series, horizon, trading_date, value), with its Newey-West
 -- standard error: Bartlett weights, and the n / (n - 1) that makes it the usual error at no lags. The lags are
--- 4 (n / 100)^(2/9), or twice the days that consecutive returns overlap if that is more.
+-- 4 (n / 100)^(2/9), or twice the days that consecutive returns overlap if that is more. A series shorter
+-- than ten overlaps gets no error: the estimate would be far too small.
 create or replace macro _newey_west(relation) as table
 with lists as (
     select run, series, horizon, count(*) as days, list(value order by trading_date) as observations
@@ -31,5 +32,11 @@ sums as (
     from deviations
 )
 
-select run, series, horizon, days, lags, mean, if(days > 1, sqrt(greatest(weighted_sum, 0) / days / (days - 1)), null) as se
+select
+    run,
+    series,
+    horizon,
+    days,
+    mean,
+    if(days > 1 and days >= 10 * (horizon - 1), sqrt(greatest(weighted_sum, 0) / days / (days - 1)), null) as se
 from sums

@@ -43,6 +43,8 @@ def ics(rows, column):
 
 
 def newey_west(series, horizon=1):
+    if len(series) < 10 * (horizon - 1):
+        return np.nan
     lags = min(len(series) - 1, max(int(4 * (len(series) / 100) ** (2 / 9)), 2 * (horizon - 1)))
     options = {"maxlags": lags, "use_correction": True}
     return sm.OLS(series.to_numpy(), np.ones(len(series))).fit(cov_type="HAC", cov_kwds=options).bse[0]
@@ -113,7 +115,7 @@ def test_decay_and_quantiles(market, target):
     decay, summary = (read(market, name, "horizon", target=target) for name in ("ic_decay", "horizon_summary"))
     fifths = read(market, "quantile_returns", "horizon, quantile", target=target)
     assert decay["horizon"].tolist() == summary["horizon"].tolist() == list(range(1, 21))
-    for horizon in (1, 2, 20):
+    for horizon in (1, 4, 20):
         rows = outcomes(market, "ticker-day", target, horizon)
         edges = rows.groupby("trading_date")["score"].transform
         rows["fifth"] = 1 + sum(rows["score"] > edges("quantile", k / 5) + 1e-12 for k in range(1, 5))
