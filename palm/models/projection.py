@@ -53,7 +53,7 @@ def onednn_layout(weight: Tensor) -> Tensor:
 
 
 def onednn_linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, fused_gelu: bool = False) -> Tensor:
-    after = ("gelu", [], "tanh") if fused_gelu else ("none", [], "")
+    after: tuple = ("gelu", [], "tanh") if fused_gelu else ("none", [], "")
     return torch.ops.mkldnn._linear_pointwise(x, weight, bias, *after)
 
 
