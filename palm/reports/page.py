@@ -27,6 +27,7 @@ STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
     "axes.edgecolor": GREY,
     "axes.grid": True,
+    "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlelocation": "left",
@@ -174,8 +175,7 @@ def figure(caption: str, draw: Callable[..., object], panels: int = 1, height: f
     import matplotlib.style
     import matplotlib.text
 
-    style = ["default", STYLE | {"axes.prop_cycle": matplotlib.cycler(color=COLOURS)}]
-    with matplotlib.style.context(style), warnings.catch_warnings():
+    with matplotlib.style.context(STYLE, after_reset=True), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         canvas, svg = matplotlib.figure.Figure(figsize=(8.6, height)), io.BytesIO()
         draw(*canvas.subplots(1, panels, squeeze=False)[0])

@@ -60,7 +60,7 @@ def provenance(view: View, runs: Sequence[str]) -> Section:
     adapters = models[is_adapter].drop(columns=["source", "revision"])
     blocks: list[Block] = [
         f"The store is read as of {view.show(view.asof)}, at load {view.pinned().load}, by pitstore "
-        f"{version('pitstore')}. A pretrained checkpoint's cutoff is as declared; `palm probe` tests it."
+        f"{version('pitstore')}. A pretrained checkpoint's cutoff is as declared, unless a probe has tested it."
     ]
     for name, frame, noun in (
         ("checkpoints", bases, "pretrained checkpoint"),

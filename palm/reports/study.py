@@ -53,7 +53,7 @@ def _finding(results: Results) -> Blocks:
         tally = " and ".join(f"{n:,} {name}" for name, n in unfinished.items())
         yield Callout(f"The study is not finished: of its {count(len(status), 'cell')}, {tally}.", "warning")
     if results.is_stale:
-        yield Callout("The store's data has changed since this study ran. Repeat `palm study` to take that in.")
+        yield Callout("The store's data has changed since this study ran. Run it again to take that in.")
     yield from filter(None, [results.headline.note])
     yield (
         "The IC is the rank correlation between a day's scores and the returns that followed, averaged over days. "
@@ -108,7 +108,7 @@ def _published(results: Results) -> Blocks:
 def _gain(results: Results) -> Blocks:
     gains, every = analyses.paired_gain(results), analyses.every_checkpoint(results)
     shown = "suite checkpoints base_ic ic ic_gain low high p_bootstrap ic_wins p_wilcoxon"
-    yield from table("gain", gains, shown, "The gain in IC")
+    yield from table("gain", gains, shown, "The gain, by suite and pooled")
     yield DEPENDENCE
     shown = "suite base_annual_return annual_return return_gain return_wins base_sharpe sharpe sharpe_gain sharpe_wins"
     yield from table("gain-portfolio", gains, shown, "The gain of the long-short book.")
@@ -129,7 +129,7 @@ def _staleness(results: Results) -> Blocks:
 
 def _age(results: Results) -> Blocks:
     shown = "age checkpoints base_ic ic ic_gain low high ic_wins return_gain sharpe_gain"
-    caption = "The headline by the base's age at the decision date. The groups are ours."
+    caption = "The headline by the base's age at the decision date, in groups of our choosing"
     yield from table("age-groups", analyses.age_groups(results), shown, caption)
     yield from slopes("age-regression", analyses.age_regression(results), "Adapted measures and gains against age")
 
@@ -164,7 +164,7 @@ def _rank(results: Results) -> Blocks:
         yield figures.rank(ranks)
         is_pooled = ranks["suite"] == analyses.POOLED
         yield from table("rank", ranks[is_pooled], f"arm rank {GAIN}", "The gain at each rank, pooled.")
-        if not is_pooled.all():
+        if ranks["suite"].nunique() > 2:
             suites = ranks[~is_pooled].sort_values(["suite", "rank"])
             yield from table("rank-by-suite", suites, f"suite rank {GAIN}", "By suite", is_folded=True)
 

@@ -75,7 +75,7 @@ def rank(ranks: pd.DataFrame) -> Figure:
 
     suites = ranks[ranks["suite"] != POOLED]
     caption = "The gain at each rank" + ", with its 95% interval" * bool(ranks["low"].notna().any())
-    return figure(f"{caption}.", draw, panels=2 if len(suites) else 1)
+    return figure(f"{caption}.", draw, panels=min(2, suites["suite"].nunique()))
 
 
 def intervals(rows: pd.DataFrame, headline: float, caption: str) -> Figure:

@@ -91,7 +91,7 @@ def rank(results: Results) -> pd.DataFrame:
     return pd.DataFrame(
         {"arm": variant.arm, "suite": suite, "rank": variant.settings.fit.rank} | pool(own, results.daily(variant))
         for variant in results.of_kind("rank")
-        for suite, own in by_suite(results.paired(variant))
+        for suite, own in (*results.paired(variant).groupby("suite", sort=False), (POOLED, results.paired(variant)))
         if len(own)
     )
 

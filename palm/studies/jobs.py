@@ -74,7 +74,7 @@ class Job:
         self, machine: Machine, model: Checkpoint, cells: Sequence[Settings], base_runs: dict[Settings, Run]
     ) -> dict[Settings, Run]:
         """Score each cell's window with one model. All windows and wordings under a readout share one pass."""
-        runs = {}
+        runs: dict[Settings, Run] = {}
 
         def is_marked(cell: Settings) -> bool:
             return model.is_lookahead or cell.vintages == "ineligible"

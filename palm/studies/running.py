@@ -38,6 +38,8 @@ def study(
     that the study downloads are deleted after their job, unless `keep_weights`. A view bounds what the study sees,
     and has to allow look-ahead if an arm asks for it.
     """
+    if cores is not None and ray is None:
+        raise InputError("--cores is a job's share of a Ray cluster, so it needs --ray.")
     view = source if isinstance(source, View) else source.asof(allow_lookahead=True)
     machine, inputs = machine or Machine(), Inputs(view)
     parsed = _read(inputs.strict, spec, recipe, machine)
@@ -66,7 +68,7 @@ def study(
             log.info("[%d/%d] %s: %s", number, len(jobs), job.base.name, _tally(list(news.values())))
     if not jobs:
         table.record(view, parsed, everything, {}, data)
-    return Summary.gather(view.unpinned(), parsed.name, cells)
+    return Summary.gather(view.unpinned(), parsed.name, cells, len(jobs))
 
 
 def _read(view: View, source: specs.Source, recipe: str | None, machine: Machine) -> specs.Spec:

@@ -173,7 +173,7 @@ class _Ledger:
     def _scoring(self, job: Job, model: str, cells: Sequence[Settings]) -> Work:
         n_articles = n_characters = 0
         for group in grouped(cells, lambda cell: cell.readout):
-            missing = {}
+            missing: dict[tuple[str, str], pd.DataFrame] = {}
             for cell in group:
                 wanted = {"readout": cell.readout, "wording": cell.wording, "anonymized": None}
                 runs = [row.run for row in self.runs.get(model, ()) if _has(job, json.loads(row.settings), wanted)]

@@ -107,7 +107,7 @@ class Variant:
 
     @property
     def label(self) -> str:
-        return ", ".join(f"{key} = {_spell(value)}" for key, value in self.chosen.items()) or "as the headline"
+        return ", ".join(f"{key} = {_spell(value)}" for key, value in self.chosen.items()) or self.arm
 
     @property
     def is_lookahead(self) -> bool:
@@ -188,8 +188,8 @@ def _expand(arm: str, top: dict[str, Any], table: dict[str, Any], zone: ZoneInfo
             raise InputError(f"{where}.{key}: a sweep needs at least one value, and each only once.")
     if math.prod(map(len, swept.values())) * (1 + ("validate_from" in table)) > room:
         raise InputError(f"{where}: with this arm the study has more than {MOST_VARIANTS} variants. Split it.")
-    for values in itertools.product(*swept.values()):
-        variant = _variant(arm, top, table | dict(zip(swept, values, strict=True)), zone)
+    for point in itertools.product(*swept.values()):
+        variant = _variant(arm, top, table | dict(zip(swept, point, strict=True)), zone)
         yield variant
         if "validate_from" in table:
             settings, start = variant.settings, times.instant(table["validate_from"], zone)

@@ -74,7 +74,8 @@ def test_scrambled_words_gain_nothing_and_lose_to_the_headline(planted):
 
 
 def test_rank_follows_the_planted_order(planted):
-    assert analyses.rank(planted.results).sort_values("ic_gain")["rank"].tolist() == [4, 2, 8]
+    ranks = analyses.rank(planted.results).sort_values("ic_gain").groupby("suite")["rank"].agg(list)
+    assert ranks.to_dict() == {"alpha": [4, 2, 8], "pooled": [4, 2, 8]}
 
 
 def test_a_wording_with_the_opposite_sense_has_the_opposite_ic(planted):

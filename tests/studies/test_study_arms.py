@@ -102,7 +102,8 @@ def test_a_repeat_writes_nothing_and_imports_no_torch(quick):
     )
     before = len(quick.store.loads())
     printed = subprocess.check_output([sys.executable, "-c", code, quick.store.path], text=True)
-    assert printed == f"{quick.summary}\nFalse\n"
+    assert printed.startswith("The study quick: 33 cells; 33 done. Nothing was left to do.")
+    assert printed.endswith("False\n")
     assert len(quick.store.loads()) == before
 
 
