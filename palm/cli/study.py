@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from palm.cli.options import machine_options
+from palm.cli.options import arguments, machine_options
 from pitstore.cli.common import open_store, store_option
 
 
@@ -37,10 +37,8 @@ def study(spec: str, is_printed: bool, **options: Any) -> None:
         click.echo(text_of(spec), nl=False)
         return
     from palm import studies
-    from palm.machine import Machine
 
-    machine = Machine(*(options.pop(name) for name in ("device", "precision", "norm_eps")))
-    result = studies.study(open_store(), spec, machine=machine, **options)
+    result = studies.study(open_store(), spec, **arguments(options))
     click.echo(result)
     if getattr(result, "n_failed", 0):
         raise SystemExit(1)

@@ -49,6 +49,11 @@ def _finding(results: Results) -> Blocks:
             "warning",
         )
     yield Callout(finding(gains), "finding")
+    if pd.notna((age := _age_slope(analyses.staleness(results)))["slope"]):
+        yield (
+            f"Unadapted, each further year of a checkpoint's age goes with a change of {age['slope']:+.5f} in its IC "
+            f"(standard error {age['se']:.5f}, over {count(int(age['checkpoints']), 'checkpoint')})."
+        )
     if unfinished := status[status.isin(["pending", "failed"])].value_counts().to_dict():
         tally = " and ".join(f"{n:,} {name}" for name, n in unfinished.items())
         yield Callout(f"The study is not finished: of its {count(len(status), 'cell')}, {tally}.", "warning")
@@ -119,12 +124,16 @@ def _gain(results: Results) -> Blocks:
 
 def _staleness(results: Results) -> Blocks:
     fits, every = analyses.staleness(results), analyses.every_checkpoint(results)
-    pooled = fits.query("suite == 'pooled' and measure == 'base_ic'").iloc[-1]
+    pooled = _age_slope(fits)
     yield "Does an older checkpoint, unadapted, score worse on the same window? A negative slope would say so."
     caption = "Slopes on staleness. The pooled ones have an effect for each suite. Their p-values treat checkpoints as "
-    yield from slopes("staleness", fits, caption + "independent, and so flatter")
+    yield from slopes("staleness", fits, caption + "independent, and so overstate the evidence")
     if pd.notna(pooled["slope"]):
         yield figures.staleness(every, pooled["slope"])
+
+
+def _age_slope(fits: pd.DataFrame) -> pd.Series:
+    return fits[fits["measure"] == "base_ic"].iloc[-1]  # the pooled row comes last
 
 
 def _age(results: Results) -> Blocks:

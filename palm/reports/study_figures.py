@@ -36,7 +36,7 @@ def before_and_after(every: pd.DataFrame) -> Figure:
         colours = np.where(every["ic_gain"] > 0, COLOURS[0], COLOURS[1])
         axes.hlines(rows, 1000 * every["base_ic"], 1000 * every["ic"], colors=list(colours), linewidth=1.4)
         axes.scatter(1000 * every["base_ic"], rows, color="white", edgecolors=GREY, s=24, zorder=3, label="unadapted")
-        for is_rise, label in ((True, "adapted: higher"), (False, "adapted: lower")):
+        for is_rise, label in ((True, "adapted: higher"), (False, "adapted: no higher")):
             if (chosen := (every["ic_gain"] > 0).to_numpy() == is_rise).any():
                 colour = COLOURS[not is_rise]
                 axes.scatter(1000 * every["ic"][chosen], rows[chosen], color=colour, s=24, zorder=3, label=label)

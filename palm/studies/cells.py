@@ -54,7 +54,8 @@ def cells_of(view: View, spec: Spec) -> list[Cell]:
         model = registered.get(name) or view.lineage(name)[-1]
         if model.parent or not model.source:
             raise InputError(f"{name!r} is not a pretrained checkpoint with a source, so a study cannot adapt it.")
-        return [model]
+        entry = catalogue.find(model.name)  # a copy under a catalogue name is still of that suite
+        return [replace(model, suite=model.suite or (entry.suite if entry else None))]
 
     cells = []
     for variant in spec.variants:

@@ -47,11 +47,9 @@ class Worker:
 
     def backbone(self, precision: str) -> "Backbone":
         """The driver names the precision each time: left to itself, a worker on another node might choose another."""
-        from palm.models.loading import load_backbone
-
         if self.loaded is None:
             self.machine.precision = precision
-            self.loaded = load_backbone(self.verified.directory, self.placement(), norm_eps=self.machine.norm_eps)
+            self.loaded = self.machine.backbone(self.verified)
         return self.loaded
 
     def placement(self) -> "Placement":
@@ -86,6 +84,7 @@ class RemoteMachine(Machine):
 
     ray: Any
     job: Job
+    machine: Machine  # the worker's own
     resources: dict[str, int]
     is_stopped: bool = False
 
@@ -93,7 +92,7 @@ class RemoteMachine(Machine):
     def worker(self) -> Any:
         base = self.job.inputs.strict.lineage(self.job.base)[0]  # now with the fingerprint that the worker must find
         actor = self.ray.remote(max_restarts=RESTARTS, max_task_retries=RESTARTS, **self.resources)(Worker)
-        return actor.remote(base, Machine(self.device, self.precision, self.norm_eps), self.job.keep_weights)
+        return actor.remote(base, self.machine, self.job.keep_weights)
 
     def placement(self, base: Checkpoint) -> "Placement":
         return self._get(self.worker.placement.remote())
@@ -151,7 +150,8 @@ def run(jobs: Sequence[Job], machine: Machine, address: str, cores: int | None) 
         resources, room = share(nodes, machine.device, cores)
         log.info("Running %d jobs at a time on %d nodes.", min(room, len(jobs)), len(nodes))
         remotes = [
-            RemoteMachine(machine.device, None, machine.norm_eps, ray=ray, job=job, resources=resources) for job in jobs
+            RemoteMachine(norm_eps=machine.norm_eps, ray=ray, job=job, machine=machine, resources=resources)
+            for job in jobs
         ]
 
         def work(remote: RemoteMachine) -> Job:

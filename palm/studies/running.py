@@ -15,7 +15,6 @@ from palm.studies.sizing import DryRun, size_up
 from palm.studies.summary import Summary
 from pitstore import InputError, LookaheadError, Store, View
 from pitstore.checkpoints import check_name
-from pitstore.display import count
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +23,7 @@ def study(
     source: Store | View,
     spec: specs.Source,
     *,
-    only: str | Collection[str] = (),
+    only: str | Collection[str] | None = None,
     recipe: str | None = None,
     dry_run: bool = False,
     machine: Machine | None = None,
@@ -45,7 +44,7 @@ def study(
     parsed = _read(inputs.strict, spec, recipe, machine)
     everything = table.cells_of(inputs.strict, parsed)
     table.check(inputs.strict, parsed, everything)
-    cells = table.select(everything, [only] if isinstance(only, str) else only)
+    cells = table.select(everything, [only] if isinstance(only, str) else only or ())
     for variant in (cell.variant for cell in cells):
         if variant.is_lookahead and not view.allow_lookahead:
             raise LookaheadError(f"The arm {variant.arm} looks ahead. Pass the store, or a view that allows that.")
@@ -65,7 +64,8 @@ def study(
         for number, job in enumerate(finished, 1):
             news = {f"{cell.key} {job.base.name}": job.outcomes[cell]._replace(data=data) for cell in job.cells}
             table.record(view, parsed, everything, news, data)
-            log.info("[%d/%d] %s: %s", number, len(jobs), job.base.name, _tally(list(news.values())))
+            tally = _tally([news[cell.key] for cell in cells if cell.key in news])
+            log.info("[%d/%d] %s: %s", number, len(jobs), job.base.name, tally)
     if not jobs:
         table.record(view, parsed, everything, {}, data)
     return Summary.gather(view.unpinned(), parsed.name, cells, len(jobs))
@@ -109,7 +109,7 @@ def _run(jobs: Sequence[Job], machine: Machine, address: str | None, cores: int 
     if jobs and machine.device:
         machine.chosen_device()  # refuse a wrong one before any download
     for job in jobs:
-        log.info("%s: %s to do.", job.base.name, count(len(job.cells), "cell"))
+        log.info("Starting on %s.", job.base.name)
         job.run(replace(machine))  # a machine of its own, so that the weights leave memory with it
         yield job
 

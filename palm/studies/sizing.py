@@ -52,7 +52,6 @@ class Work(NamedTuple):
     articles: int = 0
     fitted_tokens: float = 0
     scored_tokens: float = 0
-    skipped: int = 0
 
 
 @dataclass(frozen=True, repr=False)
@@ -75,7 +74,7 @@ class DryRun:
             ]
             for job in jobs.itertuples()
         ]
-        header = ["checkpoint", "cutoff", "cells", "done", "no text", "adapters to fit", "articles to score"]
+        header = ["checkpoint", "cutoff", "cells", "done", "to skip", "adapters to fit", "articles to score"]
         lines = [
             f"The study {self.name}: {count(self.n_paired, 'paired checkpoint')} in the headline. "
             f"Arms: {', '.join(self.arms)}.",
@@ -104,7 +103,7 @@ def size_up(spec: Spec, inputs: Inputs, cells: Sequence[Cell], jobs: Sequence[Jo
     device = machine.chosen_device() if any(work.articles for _, work in works.values()) else None
     rate, rows = _product_rate(device, machine.precision) if device else 1.0, []
     for own in grouped(cells, lambda cell: cell.base.name):
-        base, n_cells = own[0].base, len({cell.key for cell in own})
+        base, wanted = own[0].base, [cell.variant.settings for cell in own]
         job, work = works.get(base.name, (None, Work()))
         folder = hub_cache.directory(base)
         size = _size(base, folder)
@@ -115,9 +114,9 @@ def size_up(spec: Spec, inputs: Inputs, cells: Sequence[Cell], jobs: Sequence[Jo
             {
                 "checkpoint": base.name,
                 "cutoff": inputs.strict.show(base.cutoff),
-                "cells": n_cells,
-                "done": n_cells - len(job.cells if job else ()),
-                "skipped": work.skipped,
+                "cells": len(wanted),
+                "done": sum(not job or settings not in job.cells for settings in wanted),
+                "skipped": sum((base.name, settings) in ledger.skipped for settings in wanted),
                 "adapters": work.adapters,
                 "articles": work.articles,
                 "download_gb": size.gigabytes if job and not folder else 0.0,
@@ -133,6 +132,7 @@ class _Ledger:
 
     def __init__(self, inputs: Inputs, is_lookahead: bool) -> None:
         self.inputs, self.view = inputs, inputs.given if is_lookahead else inputs.strict
+        self.skipped: set[tuple[str, Settings]] = set()  # by checkpoint
         adapters = [model for model in self.view.checkpoints() if model.training]
         self.children = {group[0].parent: group for group in grouped(adapters, lambda model: model.parent)}
         runs = self.view.sql("select run, checkpoint, settings from runs where checkpoint is not null")
@@ -140,12 +140,13 @@ class _Ledger:
 
     def work(self, job: Job) -> Work:
         cells = [cell for cell in job.cells if len(self.inputs.window(cell).articles)]
-        parts = [Work(skipped=len(job.cells) - len(cells)), self._scoring(job, job.base.name, cells)]
+        self.skipped |= {(job.base.name, cell) for cell in {*job.cells} - {*cells}}
+        parts = [self._scoring(job, job.base.name, cells)]
         for group in grouped((cell for cell in cells if cell.vintages == "eligible"), adapter_settings):
             cell, model = group[0], job.base.name
             stretches = self.inputs.stretches(cell, job.base)
             if self.inputs.n_texts(cell, stretches[-1]) < FEWEST_TEXTS:
-                parts.append(Work(skipped=len(group)))
+                self.skipped |= {(job.base.name, cell) for cell in group}
                 continue
             for stretch in stretches:
                 if not (model := self._adapter(job, model, cell, stretch)):

@@ -14,9 +14,9 @@ PLANTED = {
     "asof": ASOF,
     "until": UNTIL,
     "arms": {
-        "scrambled": {"checkpoints": ["alpha-2019", "beta-2018"], "text": "scrambled"},
+        "scrambled": {"checkpoints": ["beta-2018"], "text": "scrambled"},
         "rank": {"checkpoints": ["alpha-2019"], "rank": [2, 4, 8]},
-        "choice": {"checkpoints": ["alpha-2019"], "rank": [4, 8], "validate_from": "2020-08-31"},
+        "choice": {"checkpoints": ["alpha-2019"], "rank": [4, 8], "validate_from": "2020-09-30"},
         "wording": {"checkpoints": ["beta-2018"], "wording": ["paper", "verbs"]},
         "run": {"suites": ["alpha"], "continued_pretraining": True},
         "paper-target": {"target": "paper", "allow_lookahead": True},
@@ -34,7 +34,7 @@ def _years_of_news(new_store):
 
 @pytest.fixture(scope="session")
 def new_world(_years_of_news, tmp_path_factory):
-    """Makes stores of synthetic news from 2019 to October 2021, with checkpoints that only `Planted` can run."""
+    """Makes stores of synthetic news from 2019 to July 2021, with checkpoints that only `Planted` can run."""
 
     def make(*checkpoints):
         folder = tmp_path_factory.mktemp("world")

@@ -16,14 +16,14 @@ TICKERS = [f"T{letter}" for letter in "ABCDEFGHIJKL"]
 TONES = ["plunges", "slips", "holds", "firms", "soars"]
 TOPICS = ["steel", "chips", "cloud", "retail", "oil"]
 NEW_WORD, HOSTILE = "lockdown", "=1+1 <script>document.title='run'</script> <b>50% & $x_1$ \\input{a}"
-ASOF, UNTIL = "2020-11-30", "2021-08-31"
+ASOF, UNTIL = "2020-11-30", "2021-06-30"
 SUITES = {"alpha": (2012, 2014, 2017, 2019), "beta": (2013, 2015, 2016, 2018)}
 
 
 def corpus():
     """An article for each ticker and session, at 10:00. Its tone drives that ticker's return in the next session."""
     rng = np.random.default_rng(0)
-    days = exchange_calendars.get_calendar("XNYS", start="2019-01-02", end="2021-10-29").sessions
+    days = exchange_calendars.get_calendar("XNYS", start="2019-01-02", end="2021-07-30").sessions
     tones = rng.integers(-2, 3, (len(days), len(TICKERS)))
     moves = 0.004 * np.roll(tones, 1, axis=0) + rng.normal(0, 0.01, tones.shape)
     articles, returns = [], []

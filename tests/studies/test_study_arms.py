@@ -13,7 +13,7 @@ import pitstore
 from palm.reports import report
 from palm.studies import Results, spec, study
 
-QUICK = spec.read("quick")[1] | {"name": "quick"}
+QUICK = spec.read("quick")[1]
 
 
 @pytest.fixture(scope="module")

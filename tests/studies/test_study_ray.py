@@ -28,9 +28,11 @@ def address(monkeypatch):
     monkeypatch.setenv("RAY_AUTH_MODE", "disabled")
     folder = tempfile.mkdtemp()  # short enough for a socket's name, and apart from any cluster of the user's
     monkeypatch.setenv("RAY_TMPDIR", folder)
-    assert "ray" not in sys.modules
+    from ray._private import ray_constants
     from ray._private.node import Node
     from ray.cluster_utils import Cluster
+
+    assert not ray_constants.ENABLE_RAY_CLUSTER
 
     # Even with the dashboard and usage reporting off, this process asks the clouds' metadata addresses where it runs.
     monkeypatch.setattr(Node, "start_api_server", lambda *args, **options: None)

@@ -107,7 +107,7 @@ def test_the_papers_dry_run_has_44_paired_checkpoints_and_writes_nothing(store, 
     before, shown = len(store.loads()), cli(store, "palm", "study", "paper", "--dry-run").stdout
     assert "44 paired checkpoints" in shown
     assert "51 jobs" in shown
-    assert "51 will be skipped" in shown
+    assert "95 will be skipped" in shown
     assert len(store.loads()) == before
 
 
