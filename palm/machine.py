@@ -26,6 +26,7 @@ class Machine:
     device: str | None = None
     precision: str | None = None
     norm_eps: float | None = None
+    compiled: bool = False
     _loaded: dict[str | None, "Backbone"] = field(default_factory=dict, init=False, repr=False)
 
     def identify(self, view: View, checkpoint: str | Checkpoint) -> list[Checkpoint]:
@@ -54,15 +55,19 @@ class Machine:
         versions = {package: version(package) for package in ("pitstore", "torch", "transformers", "peft")}
         return {"device": self.chosen_device(), "versions": versions}
 
-    def load(self, view: View, checkpoint: Checkpoint) -> tuple["Backbone", list[Path]]:
-        """Return the pretrained base, and the directories of the adapters on it."""
+    def backbone(self, base: Checkpoint) -> "Backbone":
+        """Load a base whose files have been verified."""
         from palm.models.loading import load_backbone
 
+        return load_backbone(base.directory, self.placement(base), norm_eps=self.norm_eps, compiled=self.compiled)
+
+    def load(self, view: View, checkpoint: Checkpoint) -> tuple["Backbone", list[Path]]:
+        """Return the pretrained base, and the directories of the adapters on it."""
         base, *adapters = view.lineage(checkpoint)
         if base.fingerprint not in self._loaded:
             self._loaded.clear()
             base = view.weights(base)
-            self._loaded[base.fingerprint] = load_backbone(base.directory, self.placement(base), norm_eps=self.norm_eps)
+            self._loaded[base.fingerprint] = self.backbone(base)
         return self._loaded[base.fingerprint], [view.weights(adapter).directory for adapter in adapters]
 
     def fit(

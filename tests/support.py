@@ -55,7 +55,10 @@ def write_tiny_gpt2(folder, seed=0):
     from palm.models.settings import WORDINGS
 
     words = " ".join(word for wording in WORDINGS.values() for side in wording for word in side)
-    lines = [*synthetic_corpus()[0]["title"], *[f"News about: Following this news, the stock price of will {words}"] * 9]
+    lines = [
+        *synthetic_corpus()[0]["title"],
+        *[f"News about: Following this news, the stock price of will {words}"] * 9,
+    ]
     trained = ByteLevelBPETokenizer()
     trained.train_from_iterator(lines, vocab_size=900, special_tokens=["<|endoftext|>"], show_progress=False)
     tokenizer = PreTrainedTokenizerFast(tokenizer_object=trained._tokenizer, eos_token="<|endoftext|>")

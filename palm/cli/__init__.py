@@ -6,6 +6,9 @@ from typing import Any
 import click
 
 from palm.cli.options import arguments, device_option, fit_options, machine_options, sample_options, score_options
+from palm.cli.probe import probe
+from palm.cli.report import report
+from palm.cli.study import study
 from palm.models.settings import ModelError
 from pitstore.cli import output as results
 from pitstore.cli.common import (
@@ -37,6 +40,10 @@ def main() -> None:
       palm fit --asof 2020-11-30 --name palm-2020
       palm score palm-2020
     """
+
+
+for command in (probe, report, study):
+    main.add_command(command)
 
 
 @main.command()

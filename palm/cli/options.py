@@ -16,6 +16,7 @@ device_option = click.option("--device", help="cuda, cuda:N, mps or cpu.  [defau
 machine_options = stacked(
     device_option,
     click.option("--precision", type=click.Choice(PRECISIONS), help="[default: by the device and the model's size]"),
+    click.option("--compiled", is_flag=True, help="Use torch.compile, and CUDA graphs to fit. Untried on a GPU."),
     click.option("--norm-eps", type=float, help="The ε of ChronoGPT's and PIT's norms.  [default: 2^-23]"),
 )
 fit_options = stacked(
@@ -43,5 +44,5 @@ def arguments(options: dict[str, Any]) -> dict[str, Any]:
     """Turn what is left of a command's options into a function's arguments."""
     from palm.machine import Machine
 
-    machine = Machine(*(options.pop(name) for name in ("device", "precision", "norm_eps")))
+    machine = Machine(*(options.pop(name) for name in ("device", "precision", "norm_eps", "compiled")))
     return {name: None if value == () else value for name, value in options.items()} | {"machine": machine}

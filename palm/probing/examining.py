@@ -42,10 +42,7 @@ class Reader:
 
     @cached_property
     def backbone(self) -> "Backbone":
-        from palm.models.loading import load_backbone
-
-        base = self.chain[0]
-        return load_backbone(base.directory, self.machine.placement(base), norm_eps=self.machine.norm_eps)
+        return self.machine.backbone(self.chain[0])
 
     def unload(self) -> None:
         vars(self).pop("backbone", None)

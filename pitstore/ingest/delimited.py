@@ -5,8 +5,9 @@ import io
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
-from typing import IO
+from functools import partial
+from itertools import chain, islice
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -67,7 +68,7 @@ def batches(file: str, stream: IO[bytes], layout: Layout, wanted: dict[str, int]
     places = sorted(set(wanted.values()))
     width = max(len(layout.names), 2)  # so that the end mark is always an odd row
     reader = pyarrow.csv.open_csv(
-        _Marked(stream),
+        _marked(stream),
         pyarrow.csv.ReadOptions(
             use_threads=False, block_size=MAX_RECORD_BYTES, column_names=[str(place) for place in range(width)]
         ),
@@ -132,17 +133,20 @@ def _split(text: str, separator: str) -> list[str]:
     return next(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True), [])
 
 
-class _Marked(io.RawIOBase):
-    """A stream, and then the end mark."""
+def _marked(stream: IO[bytes]) -> Any:
+    """The stream and then the end mark. A small file goes to Arrow whole, which spares it the calls back into Python."""
+    first, mark = stream.read(MAX_RECORD_BYTES), f"\n{END_MARK}\n".encode()
+    if len(first) < MAX_RECORD_BYTES:
+        return pa.BufferReader(first + mark)
+    return _Blocks(chain([first], iter(partial(stream.read, MAX_RECORD_BYTES), b""), [mark]))
 
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._stream, self._mark = stream, f"\n{END_MARK}\n".encode()
+
+class _Blocks(io.RawIOBase):
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks = blocks
 
     def readable(self) -> bool:
         return True
 
     def read(self, size: int = -1) -> bytes:
-        data = self._stream.read(size)
-        if len(data) + len(self._mark) <= size:
-            data, self._mark = data + self._mark, b""
-        return data
+        return next(self._blocks, b"")

@@ -23,7 +23,7 @@ from pitstore.vantage import Vantage
 
 # Small enough to write in about a second, large enough that sorting a chunk by time lets queries skip most of it.
 CHUNK_ROWS = {"articles": 122_880, "returns": 1_228_800, "scores": 983_040, "rejections": 1_966_080}
-CHUNK_BYTES = {"articles": 96 * 2**20}
+CHUNK_BYTES = {"articles": 64 * 2**20}
 
 
 @dataclass(repr=False)
@@ -52,7 +52,7 @@ class IngestReport:
 
 
 class Loader:
-    """Collects rows while a second thread writes the previous chunk."""
+    """Collects rows while one thread prepares the previous chunk, and another writes the one before that."""
 
     def __init__(self, vantage: Vantage, write_id: int, calendar: calendars.Calendar, *, live: bool) -> None:
         self.vantage, self.write_id, self.calendar = vantage, write_id, calendar
@@ -61,7 +61,7 @@ class Loader:
         self._writer = versions.Writer(vantage, write_id, live=live)
         self._buffers: dict[str, list[pa.Table]] = defaultdict(list)
         self._sizes: Counter[tuple[str, str]] = Counter()
-        self._thread, self._pending = ThreadPoolExecutor(1), list[Future]()
+        self._threads, self._pending = ThreadPoolExecutor(2), list[Future]()
         self._n_rows, self._examples = 0, dict[str, str]()
         self._show_progress: Callable[[], None] = lambda: None
 
@@ -132,25 +132,27 @@ class Loader:
             self._flush(table)
 
     def _flush(self, table: str) -> None:
-        self._wait()
+        self._wait(leaving=1)
         self._sizes[table, "rows"] = self._sizes[table, "bytes"] = 0
         if parts := self._buffers.pop(table, None):
-            self._pending.append(self._thread.submit(self._write, table, pa.concat_tables(parts)))
+            await_turn = self._pending[-1].result if self._pending else lambda: None
+            self._pending.append(self._threads.submit(self._write, table, pa.concat_tables(parts), await_turn))
 
-    def _write(self, table: str, rows: pa.Table) -> None:
+    def _write(self, table: str, rows: pa.Table, await_turn: Callable[[], object]) -> None:
         if table == "rejections":
+            await_turn()
             self._writer.append(table, rows)
             return
         for start in range(0, len(rows), step := 2 * CHUNK_ROWS[table]):
             chunk = rows.slice(start, step)
-            stored, corrected = self._writer.merge(table, chunk)
+            stored, corrected = self._writer.merge(table, chunk, await_turn)
             self.report.stored[table] += stored
             self.report.corrected[table] += corrected
             self.report.repeated[table] += len(chunk) - stored - corrected
 
-    def _wait(self) -> None:
-        while self._pending:
-            self._pending.pop().result()
+    def _wait(self, leaving: int = 0) -> None:
+        while len(self._pending) > leaving:
+            self._pending.pop(0).result()
 
     def finish(self) -> None:
         for table in list(self._buffers):
@@ -169,7 +171,7 @@ class Loader:
             connection.execute("delete from _store.unfinished where write_id = ?", [self.write_id])
 
     def close(self) -> None:
-        self._thread.shutdown()
+        self._threads.shutdown()
 
 
 @contextmanager

@@ -11,7 +11,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import chain, pairwise
@@ -119,7 +119,7 @@ def tables(source: Path | pd.DataFrame, options: FileOptions, watch: Callable[[I
             entries = (entry for entry in archive.infolist() if _is_data(PurePath(entry.filename)))
             thread = stack.enter_context(ThreadPoolExecutor(1))  # inflates the next member while this one is read
             ahead = ((f"{source}/{entry.filename}", thread.submit(_member, archive, entry)) for entry in entries)
-            members = ((file, member.result()) for (file, member), _ in pairwise(chain(ahead, [None])))
+            members = ((file, member.result()) for (file, member), _ in pairwise(chain(ahead, [("", Future())])))
         for file, opener in members:
             with _reading(file):
                 table = _from_file(file, opener, options.encoding, known)

@@ -23,6 +23,7 @@ class Rules:
     is_correction: str
     row: str = "new.*"
     order: str = "available_at"
+    if_distinct: str | None = None  # a cheaper `incoming`, for a chunk in which no key repeats
     bulky: tuple[str, ...] = ()  # columns that skip the comparison and the sort, and are fetched by `place`
 
 
@@ -91,6 +92,7 @@ RULES = {
             or (new.open_close is not null and coalesce(abs(new.open_close - old.open_close) > 1e-12, true))
         """,
         order="end_date",
+        if_distinct="select * replace (greatest(available_at, $earliest::timestamptz) as available_at) from _chunk",
     ),
     "scores": Rules(
         incoming="""
@@ -124,16 +126,16 @@ class Writer:
                 f"insert into _store.{table} by name select ? as write_id, * from _chunk", [self._write_id]
             )
 
-    def merge(self, table: str, rows: pa.Table) -> tuple[int, int]:
-        """Return how many rows were new, and how many were corrections."""
-        rules, database = RULES[table], self._vantage.database
+    def merge(self, table: str, rows: pa.Table, await_turn: Callable[[], object]) -> tuple[int, int]:
+        """Return how many rows were new, and how many were corrections. The store is touched only after `await_turn`."""
+        rules, keys, database = RULES[table], withdrawal.KEYS[table], self._vantage.database
         values = {
             "write_id": self._write_id,
             "table": table,
             "is_live": self._is_live,
             "earliest": datetime.now(UTC) if self._is_live else None,
         }
-        compared = f"from _incoming as new left join _held as old using ({withdrawal.KEYS[table]})"
+        compared = f"from _incoming as new left join _held as old using ({keys})"
         is_written = f"(old.version is null or {rules.is_correction})"
         with database.translating_errors(), workspace() as connection:
 
@@ -143,7 +145,9 @@ class Writer:
                 )
 
             connection.register("_chunk", rows.append_column("place", pa.arange(0, len(rows))))
-            run(f"create temp table _incoming as {rules.incoming}")
+            is_distinct = rules.if_distinct and run(f"select count(distinct hash({keys})) = count(*) from _chunk")
+            run(f"create temp table _incoming as {rules.if_distinct if is_distinct else rules.incoming}")
+            await_turn()
             with database.connect(connection=connection):
                 self._vantage.define(connection, rules.held, rules.row, unfinished=self._write_id)
                 n_held = run(f"create temp table _held as {rules.held}")

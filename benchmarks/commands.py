@@ -1,0 +1,126 @@
+"""Times every feature, through the command line and through the Python API, on SYNTHETIC news.
+
+    python -m benchmarks.commands --tickers 10 1000     # 15,000 and 1,500,000 headlines over five years
+
+The model is a tiny random one, so that what shows is the time around it. `benchmarks.models` times real ones.
+"""
+
+import argparse
+import logging
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import chdir
+from pathlib import Path
+
+import exchange_calendars
+import numpy as np
+import pandas as pd
+
+import palm
+import pitstore
+from palm.demo import EVENTS, PRODUCTS
+from pitstore.display import grid
+from tests.support import write_tiny_gpt2
+
+ASOF, LATE = "2020-11-30", "2023-11-30"
+STUDY = f'checkpoints = ["tiny"]\nasof = {LATE}\nuntil = 2023-12-31\nsteps = 20\n[arms.rank]\nrank = [1, 4]\n'
+
+
+def write_inputs(n_tickers: int) -> None:
+    rng, n = np.random.default_rng(1), 1500 * n_tickers
+    tickers = np.array([f"T{number}" for number in range(n_tickers)])
+    events = [event.format(product) for group in EVENTS.values() for event in group for product in PRODUCTS]
+    stamps = pd.to_datetime(rng.integers(1_546_400_000, 1_703_700_000, n), unit="s", utc=True)
+    news = pd.DataFrame({"id": range(n), "published_at": stamps, "ticker": rng.choice(tickers, n)})
+    news["title"] = news["ticker"] + " " + rng.choice(events, n) + " " + rng.integers(99, size=n).astype(str)
+    news.to_csv("news.csv", index=False)
+    later = news.loc[stamps > "2021-01-01", ["id"]]
+    later.assign(score=rng.normal(size=len(later))).to_csv("scores.csv", index=False)
+    days = exchange_calendars.get_calendar("XNYS", start="2019-01-01", end="2023-12-31").sessions
+    returns = pd.DataFrame(rng.normal(0, 0.02, (len(days), n_tickers)), days.rename("date"), tickers)
+    for name, frame in (("return", returns), ("close", 100 * (1 + returns).cumprod())):
+        frame.round(4).rename_axis(columns="ticker").stack().rename(name).to_csv(f"{name}s.csv")
+    Path("study.toml").write_text(STUDY)
+    for seed, name in enumerate(("tiny", "other")):
+        write_tiny_gpt2(Path(name), seed)
+
+
+def features(store: pitstore.Store) -> Iterator[tuple[str, Callable[[], object]]]:
+    """Each command, with the call that does the same."""
+    now = store.asof()
+    yield "pitstore --help", lambda: None
+    yield "palm --help", lambda: None
+    yield "pitstore ingest articles news.csv", lambda: store.ingest_articles("news.csv")
+    yield "pitstore ingest prices closes.csv", lambda: store.ingest_prices("closes.csv")
+    yield "pitstore ingest returns returns.csv", lambda: store.ingest_returns("returns.csv")
+    yield "pitstore withdraw 3", lambda: store.withdraw(3)
+    for name, cutoff in (("tiny", "2019-01-01"), ("other", "2018-01-01")):
+        yield (
+            f"pitstore checkpoints add {name} --source {name} --cutoff {cutoff}",
+            lambda name=name, cutoff=cutoff: store.add_checkpoint(name, source=name, cutoff=cutoff),
+        )
+    yield "pitstore checkpoints list", now.checkpoints
+    yield (
+        "pitstore ingest scores scores.csv --checkpoint other --run outside",
+        lambda: store.ingest_scores("scores.csv", checkpoint="other", run="outside"),
+    )
+    yield "pitstore status", now.status
+    yield "pitstore loads", store.loads
+    yield "pitstore rejections", store.rejections
+    yield "pitstore sql from(daily_ic)", lambda: now.sql("from daily_ic")
+    yield "pitstore sql from(run_summary)", lambda: now.sql("from run_summary")
+    yield "pitstore sql from(articles) -o all.parquet", lambda: now.sql("from articles")
+    yield f"palm fit --asof {ASOF} --name a --steps 20", lambda: palm.fit(store.asof(ASOF), name="a", steps=20)
+    yield "palm score a --dry-run", lambda: palm.score(now, "a", dry_run=True)
+    yield f"palm score a --from {LATE}", lambda: palm.score(now, "a", after=LATE)
+    yield f"palm score a --from {LATE} --anonymize", lambda: palm.score(now, "a", after=LATE, anonymize=True)
+    yield "palm compare outside outside", lambda: palm.compare(now, "outside", "outside")
+    yield f"palm walk --from {LATE} --every month --steps 20", lambda: palm.walk(now, LATE, every="month", steps=20)
+    yield "palm signals walk", lambda: palm.signals(now, "walk")
+    yield "palm probe tiny --reference other", lambda: palm.probe(now, "tiny", reference="other")
+    yield "palm study study.toml", lambda: palm.study(store, "study.toml")
+    yield "palm report study", lambda: palm.report(store, "study")
+    yield "palm report outside", lambda: palm.report(store, "outside")
+    yield "pitstore audit", store.audit
+
+
+def time_command(command: str) -> str:
+    program, *words = command.split()
+    start = time.perf_counter()
+    with tempfile.TemporaryFile() as output:
+        process = subprocess.Popen([Path(sys.executable).with_name(program), *words], stdout=output, stderr=output)
+        _, status, _ = os.wait4(process.pid, 0)
+        if os.waitstatus_to_exitcode(status) not in (0, 4):  # 4 is a probe that cannot tell
+            output.seek(0)
+            raise SystemExit(f"{command}: {output.read().decode()}")
+    return f"{time.perf_counter() - start:.2f}"
+
+
+def time_call(call: Callable[[], object]) -> str:
+    start = time.perf_counter()
+    call()
+    return f"{time.perf_counter() - start:.2f}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tickers", type=int, nargs="+", default=[10, 1000], help="with 1,500 headlines each")
+    logging.disable(logging.WARNING)
+    os.environ.pop("PITSTORE", None)
+    for n_tickers in parser.parse_args().tickers:
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            write_inputs(n_tickers)
+            pitstore.open()
+            rows = [
+                [command, time_command(command), time_call(call)]
+                for command, call in features(pitstore.open("api.duckdb"))
+            ]
+        print(grid([f"{1500 * n_tickers:,} headlines", "command, s", "call, s"], rows), end="\n\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()
