@@ -107,6 +107,7 @@ def queries(folder: Path, scale: float) -> None:
         "training set, twelve years": lambda: store.asof("2020-11-30").training_set("2008-11-30").texts,
         "one ticker's month": lambda: view.sql(month, [ticker]),
         "daily_ic, one run": lambda: view.sql("from daily_ic where run = 'run-7'"),
+        "the same, as of its middle": lambda: store.asof("2021-12-31").sql("from daily_ic where run = 'run-7'"),
         "run_summary, one run": lambda: view.sql("from run_summary where run = 'run-7'"),
         "compare two runs": lambda: view.compare("run-7", "run-8"),
         "status": lambda: view.status().feeds,
@@ -115,7 +116,7 @@ def queries(folder: Path, scale: float) -> None:
         print(f"{name}: {seconds:.2f} s ({len(result):,} rows)")
     print(f"audit: {best(store.audit, 1)[0]:.2f} s")
 
-    scores = view.sql("select run, trading_date, score, forward_return from scores where forward_return is not null")
+    fetching, scores = best(lambda: view.sql("select run, trading_date, score, forward_return from scores").dropna(), 1)
 
     def with_scipy() -> pd.Series:
         days = scores.groupby(["run", "trading_date"])
@@ -126,8 +127,12 @@ def queries(folder: Path, scale: float) -> None:
     (theirs, expected), (ours, found) = best(with_scipy, 1), best(lambda: view.sql("from daily_ic"), 2)
     error = (found.set_index(["run", "trading_date"])["ic"] - expected.dropna()).abs().max(skipna=False)
     [n_scores] = view.sql("select count(*) as n from scores")["n"]
-    print(f"daily_ic of {n_scores:,} scores: scipy {theirs:.1f} s on a frame in memory; SQL {ours:.2f} s")
-    print(f"daily_ic ratio: {theirs / ours:.1f}; largest difference {error:.1e}")
+    print(
+        f"daily_ic of {n_scores:,} scores: scipy {theirs:.1f} s after {fetching:.1f} s to fetch them; SQL {ours:.2f} s"
+    )
+    print(
+        f"daily_ic ratio: {theirs / ours:.1f}, or {(theirs + fetching) / ours:.1f} with the fetch; largest difference {error:.1e}"
+    )
 
 
 def main() -> None:

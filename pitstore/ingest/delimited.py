@@ -5,7 +5,6 @@ import io
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain, islice
 from typing import IO, Any
 
@@ -68,7 +67,7 @@ def batches(file: str, stream: IO[bytes], layout: Layout, wanted: dict[str, int]
     places = sorted(set(wanted.values()))
     width = max(len(layout.names), 2)  # so that the end mark is always an odd row
     reader = pyarrow.csv.open_csv(
-        _marked(stream),
+        _source(stream),
         pyarrow.csv.ReadOptions(
             use_threads=False, block_size=MAX_RECORD_BYTES, column_names=[str(place) for place in range(width)]
         ),
@@ -133,12 +132,19 @@ def _split(text: str, separator: str) -> list[str]:
     return next(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True), [])
 
 
-def _marked(stream: IO[bytes]) -> Any:
-    """The stream and then the end mark. A small file goes to Arrow whole, which spares it the calls back into Python."""
-    first, mark = stream.read(MAX_RECORD_BYTES), f"\n{END_MARK}\n".encode()
-    if len(first) < MAX_RECORD_BYTES:
-        return pa.BufferReader(first + mark)
-    return _Blocks(chain([first], iter(partial(stream.read, MAX_RECORD_BYTES), b""), [mark]))
+def _source(stream: IO[bytes]) -> Any:
+    """A small file goes to Arrow whole, which spares it the calls back into Python."""
+    blocks = _marked_blocks(stream)
+    first = next(blocks)
+    return pa.BufferReader(first) if len(first) < MAX_RECORD_BYTES else _Blocks(chain([first], blocks))
+
+
+def _marked_blocks(stream: IO[bytes]) -> Iterator[bytes]:
+    """Full blocks, and then whatever is left of the stream with the end mark."""
+    while len(block := stream.read(MAX_RECORD_BYTES)) == MAX_RECORD_BYTES:
+        yield block
+    block += f"\n{END_MARK}\n".encode()
+    yield from (block[:MAX_RECORD_BYTES], block[MAX_RECORD_BYTES:])
 
 
 class _Blocks(io.RawIOBase):

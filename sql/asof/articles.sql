@@ -1,5 +1,5 @@
 -- One row per article that was available at the as-of time.
-create or replace secure view articles as
+create or replace view articles as
 select
     article_id::varchar as article_id,
     feed,

@@ -1,5 +1,5 @@
 -- One row per run of an eligible checkpoint. Outside scores have no readout, wording or precision.
-create or replace secure view runs as
+create or replace view runs as
 select
     own.name as run,
     own.checkpoint,

@@ -1,5 +1,5 @@
 -- One row per run and article. forward_return is null until it is known; is_return_missing says that it is overdue.
-create or replace secure view scores as
+create or replace view scores as
 select
     run,
     checkpoint,

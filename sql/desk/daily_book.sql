@@ -1,6 +1,6 @@
 -- One row per run, unit and day that counts: the long-short book before and after costs, with returns compounded.
 -- The unit that takes a position is the 'article', as in the paper, or the 'ticker-day'.
-create or replace secure view daily_book as
+create or replace view daily_book as
 with books as (
     select 'article' as unit, * from _ledger(_outcomes)
     union all

@@ -1,6 +1,6 @@
 -- One row per run and session from its first score to its last: the store's articles, those that the run scored, and
 -- what became of them. A missing return is overdue (a delisting, a gap, no prices); a pending one is not yet due.
-create or replace secure view daily_coverage as
+create or replace view daily_coverage as
 with scored as (
     select
         run,

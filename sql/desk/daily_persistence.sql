@@ -1,5 +1,5 @@
 -- One row per run and day: the rank correlation of the tickers' scores with their own on the session before.
-create or replace secure view daily_persistence as
+create or replace view daily_persistence as
 with repeated as (
     select
         run,

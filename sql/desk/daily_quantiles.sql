@@ -1,4 +1,4 @@
 -- One row per run, horizon, day and fifth of the ticker-days' scores, of which 1 is the lowest.
-create or replace secure view daily_quantiles as
+create or replace view daily_quantiles as
 select run, horizon, trading_date, quantile, mean_return, excess_return, n_tickers
 from _quintile_returns(_horizons)

@@ -1,5 +1,5 @@
 -- One row per run and unit ('article' or 'ticker-day') with a day that counts: the tear sheet's headline figures.
-create or replace secure view desk_summary as
+create or replace view desk_summary as
 with article_days as materialized (
     from daily_book where unit = 'article'
 ),

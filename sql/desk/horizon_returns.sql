@@ -1,5 +1,5 @@
 -- One row per run, ticker-day on a day that counts, and horizon of 1 to 20 sessions whose return is known.
 -- forward_return is compounded over the horizon; day_return is that of its last session alone.
-create or replace secure view horizon_returns as
+create or replace view horizon_returns as
 select run, trading_date, ticker, horizon, score, quantile, forward_return, day_return
 from _horizons

@@ -1,6 +1,6 @@
 -- One row per run and ticker-day of the article book, ranked by the size of its return. contribution is its part of
 -- the annual return, and annual_return_without is what is left if it and all larger returns had been zero.
-create or replace secure view largest_returns as
+create or replace view largest_returns as
 with positions as (
     select
         *,

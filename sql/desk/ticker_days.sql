@@ -1,4 +1,4 @@
 -- One row per run, trading date and ticker: the mean score of its articles. forward_return is null until it is known.
-create or replace secure view ticker_days as
+create or replace view ticker_days as
 select run, trading_date, ticker, score, n_articles, forward_return
 from _ticker_days

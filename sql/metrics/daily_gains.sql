@@ -1,5 +1,5 @@
 -- One row per adapted run and day that counts for both it and its base, on the articles that both scored.
-create or replace secure view daily_gains as
+create or replace view daily_gains as
 with shared as materialized (
     select _pairs.run, own.trading_date, own.score, base.score as base_score, own.forward_return
     from _pairs

@@ -1,5 +1,5 @@
 -- One row per adapted run: its measures minus its base's, on the articles that both scored.
-create or replace secure view run_gains as
+create or replace view run_gains as
 with adapted as materialized (
     from daily_gains
 ),

@@ -1,5 +1,5 @@
 -- One row per run. The measures are null while no day counts.
-create or replace secure view run_summary as
+create or replace view run_summary as
 with outcomes as materialized (
     select run, trading_date, score, forward_return, is_return_missing from _outcomes
 ),

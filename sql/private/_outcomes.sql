@@ -2,7 +2,7 @@
 create or replace view _outcomes as
 select
     _runs.name as run,
-    _checkpoints.name as checkpoint,
+    _eligible.name as checkpoint,
     scored.article_id,
     scored.ticker,
     scored.available_at,
@@ -13,5 +13,5 @@ select
     scored.is_lookahead or _target() = 'paper' as is_lookahead
 from _dated(_scores, _target()) as scored
 inner join _runs using (run_id)
-inner join _checkpoints on _checkpoints.checkpoint_id = scored.checkpoint_id and _checkpoints.is_visible
+inner join _eligible on _eligible.checkpoint_id = scored.checkpoint_id
 left join _target_returns using (ticker, return_date)

@@ -1,7 +1,7 @@
 -- One row per ticker and day: the newest version available at the as-of time.
 -- Versions differ in available_at only under --live, where the old value stands until its correction arrived.
 -- A version that lacks one of the two returns leaves the earlier one in place: arg_max skips nulls.
-create or replace view _returns as
+create or replace secure view _returns as
 with known as not materialized (
     from _store.returns
     where _is_loaded(write_id) and available_at <= as_of()

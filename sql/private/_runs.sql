@@ -1,5 +1,5 @@
 -- One row per run whose checkpoint is visible, with the load that its first scores saw.
-create or replace view _runs as
+create or replace secure view _runs as
 with stored as (
     select run_id, name, checkpoint_id, base_run_id, settings, is_lookahead, min(seen_load) as seen_load
     from _store.runs

@@ -1,7 +1,7 @@
 -- One row per run and available article: the newest score.
 -- A score carries a copy of its article's times. Once any article has been corrected or withdrawn, the copies may be
 -- stale, so the times come from the articles instead. The optimiser drops the branch that does not apply.
-create or replace view _scores as
+create or replace secure view _scores as
 with revisions as not materialized (
     select run_id, article_id, version
     from _store.scores

@@ -1,3 +1,5 @@
+import re
+
 import duckdb
 import pandas as pd
 import pytest
@@ -17,6 +19,8 @@ def view(new_store):
         )
     )
     store.ingest_returns(pd.DataFrame({"ticker": ["A", "Z"], "date": ["2020-01-03", "2021-01-05"], "ret": [0.01, 0.5]}))
+    store.add_checkpoint("SECRET", cutoff="2020-12-31")
+    store.ingest_scores(store.asof().articles("2021-01-01").assign(score=1), checkpoint="SECRET", run="SECRET")
     return store.asof("2020-06-30")
 
 
@@ -122,6 +126,9 @@ ORDINARY = [
     ('select max(text), max(available_at) <= as_of() from "articles"', [("3", True)]),
     ("select count(*) from articles where text::integer > 0", [(3,)]),  # would fail on the later row, and quote it
     ("select count(*) from articles where if(ticker = 'Z', error(text), true)", [(3,)]),
+    ("select count(*) from checkpoints where if(name = 'SECRET', error(name), true)", [(0,)]),
+    ("select count(*) from scores where if(checkpoint = 'SECRET', error(checkpoint), true)", [(0,)]),
+    ("select count(*) from articles join (select 1 as n) on text::integer = n", [(1,)]),
     ("select count(*) from returns where ln(0.4 - close_close) < 0", [(1,)]),
 ]  # fmt: skip
 
@@ -132,8 +139,15 @@ def test_ordinary_sql(view, query, expected):
 
 
 @pytest.mark.parametrize("name", public_views())
-def test_every_public_view_is_secure_and_opens(view, name):
-    assert f"create or replace secure view {name} as" in definitions()[name]
+def test_every_public_view_opens_and_has_a_secure_view_between_it_and_the_tables(view, name):
+    def exposed(relation):
+        text = re.sub("--.*", "", definitions()[relation])
+        if "secure view" in text:
+            return set()
+        below = (set(re.findall(r"(?<!_store\.)\b\w+", text)) & definitions().keys()) - {relation}
+        return set(re.findall(r"_store\.(\w+)", text)).union(*map(exposed, below))
+
+    assert exposed(name) <= {"sessions"}
     assert len(view.sql(f"describe {name}")) > 1
     assert "SECRET" not in view.sql(f"from {name}").to_csv()
 
