@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from palm.studies import statistics
-from palm.studies.jobs import grouped
+from palm.studies.grouping import grouped
 from palm.studies.results import GAINS, LEVELS, MEASURES, Results
 from palm.studies.spec import Variant
 
@@ -113,9 +113,8 @@ def continued_pretraining(results: Results) -> pd.DataFrame:
                     levels = dict(zip(LEVELS, own[columns].mean(), strict=True))
                     gains = dict(zip(GAINS, own[columns].mean().to_numpy() - older[BASE_LEVELS].mean(), strict=True))
                     facts = {"arm": variant.arm, "suite": suite, "update": update, "checkpoints": len(own)}
-                    rows.append(
-                        facts | {"cutoffs": _span(own["cutoff"])} | levels | (gains if update != "none" else {})
-                    )
+                    facts |= {"cutoffs": _span(own["cutoff"]), "is_lookahead": variant.is_lookahead}
+                    rows.append(facts | levels | (gains if update != "none" else {}))
     return pd.DataFrame(rows)
 
 
@@ -126,7 +125,7 @@ def controls(results: Results) -> pd.DataFrame:
 
 def sensitivity(results: Results) -> pd.DataFrame:
     """Every other arm, one variant to a row (5.5, J)."""
-    own_work = [v for v in results.of_kind("target") if v.settings != results.headline.settings]
+    own_work = [v for v in results.of_kind("target") if v.work != results.headline.work]
     return _variants(results, [*results.of_kind("sensitivity"), *own_work])
 
 

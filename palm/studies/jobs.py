@@ -1,23 +1,21 @@
 """A job is one pretrained checkpoint with all of its cells: fetched once, loaded once, and then let go."""
 
 import logging
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 from palm import scoring
 from palm.fitting import FEWEST_TEXTS, fit_on
 from palm.machine import Machine
 from palm.models.settings import ModelError
 from palm.studies.cells import Outcome
+from palm.studies.grouping import grouped
 from palm.studies.inputs import Inputs
 from palm.studies.spec import Settings
 from pitstore import Checkpoint, PitstoreError, Run, hub_cache
 from pitstore.digests import digest
 
-Item = TypeVar("Item")
 log = logging.getLogger(__name__)
 
 
@@ -122,10 +120,3 @@ class Job:
 def adapter_settings(cell: Settings) -> Settings:
     """Equal for cells that share an adapter."""
     return replace(cell, readout="", wording="", until=cell.until if cell.text == "past-date" else cell.asof)
-
-
-def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return list(groups.values())

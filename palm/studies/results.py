@@ -9,7 +9,7 @@ import pandas as pd
 from palm.results import SAFE_TARGETS
 from palm.studies import cells as table
 from palm.studies import spec as specs
-from palm.studies.jobs import grouped
+from palm.studies.grouping import grouped
 from palm.studies.spec import HEADLINE, Variant
 from pitstore import InputError, LookaheadError, Store, View
 
@@ -34,7 +34,9 @@ class Results:
         record = records[name]
         document = record["document"]
         if self.given.target != "close-close":
-            document |= {"target": self.given.target, "allow_lookahead": True}
+            document |= {"target": self.given.target}
+        if self.given.target == "paper":
+            document |= {"allow_lookahead": True}
         self.spec = specs.parse(name, document, self.view.zone, record["recipe"])
         self.headline = self.spec.variants[0]
         if self.headline.settings.asof >= self.view.asof:

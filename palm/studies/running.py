@@ -9,8 +9,9 @@ from palm.machine import Machine
 from palm.studies import cells as table
 from palm.studies import spec as specs
 from palm.studies.cells import Cell, Outcome
+from palm.studies.grouping import grouped
 from palm.studies.inputs import Inputs
-from palm.studies.jobs import Job, grouped
+from palm.studies.jobs import Job
 from palm.studies.sizing import DryRun, size_up
 from palm.studies.summary import Summary
 from pitstore import InputError, LookaheadError, Store, View
@@ -56,8 +57,9 @@ def study(
     if dry_run:
         return size_up(parsed, inputs, cells, jobs, machine)
     if jobs and inputs.window(headline).articles.empty:
+        keys = ", ".join(key for key in ("asof", "until", "feeds", "tickers") if getattr(headline, key))
         raise InputError(
-            f"asof, until: there are no articles after {view.show(headline.asof)} and up to "
+            f"{keys}: there are no articles after {view.show(headline.asof)} and up to "
             f"{view.show(headline.until)}. `pitstore status` shows what the store covers."
         )
     with closing(_run(jobs, machine, ray, cores)) as finished:

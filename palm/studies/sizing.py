@@ -15,8 +15,9 @@ from palm.fitting import FEWEST_TEXTS
 from palm.machine import Machine
 from palm.models.prompts import MAX_CHARACTERS
 from palm.studies.cells import Cell
+from palm.studies.grouping import grouped
 from palm.studies.inputs import Inputs, Stretch
-from palm.studies.jobs import Job, adapter_settings, grouped
+from palm.studies.jobs import Job, adapter_settings
 from palm.studies.spec import HEADLINE, Settings, Spec
 from pitstore import Checkpoint, catalogue, hub_cache
 from pitstore.digests import model_files

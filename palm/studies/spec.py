@@ -110,6 +110,11 @@ class Variant:
         return ", ".join(f"{key} = {_spell(value)}" for key, value in self.chosen.items()) or self.arm
 
     @property
+    def work(self) -> tuple[Settings, tuple[str, ...], tuple[str, ...]]:
+        """Equal for variants that have the same scores."""
+        return self.settings, self.suites, self.checkpoints
+
+    @property
     def is_lookahead(self) -> bool:
         return self.settings.is_lookahead or self.target == "paper"
 
@@ -130,10 +135,17 @@ def read(source: Source) -> tuple[str, dict[str, Any]]:
         default, document = "study", source
     else:
         default, document = Path(source).stem, _parse_toml(source)
-    plain = json.loads(json.dumps(dict(document), default=str))
+    plain = json.loads(json.dumps(dict(document), default=_plain))
     if not isinstance(name := plain.pop("name", default), str):
         raise InputError(f"name: must be text, not {name!r}.")
     return name, plain
+
+
+def _plain(value: Any) -> Any:
+    """What TOML would hold for a date, or for a notebook's range, array or NumPy number."""
+    if isinstance(value, range):
+        return list(value[: MOST_VARIANTS + 1])  # a longer one is refused all the same
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def text_of(source: str | os.PathLike) -> str:
@@ -141,13 +153,16 @@ def text_of(source: str | os.PathLike) -> str:
     path = built_in.get(str(source), Path(source))
     if not path.is_file():
         raise InputError(f"{source} is neither a file nor a built-in study ({', '.join(built_in)}).")
-    return path.read_text("utf-8-sig")
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{source} is not TOML: {error}.") from None
 
 
 def _parse_toml(source: str | os.PathLike) -> dict[str, Any]:
     try:
         return tomllib.loads(text_of(source))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+    except tomllib.TOMLDecodeError as error:
         raise InputError(f"{source} is not TOML: {error}.") from None
 
 
@@ -164,6 +179,8 @@ def parse(name: str, document: Mapping[str, Any], zone: ZoneInfo, recipe: str | 
             raise InputError(f"{key}: missing. A study needs a decision date, asof, and its window's end, until.")
     variants = [_variant(HEADLINE, top, {}, zone)]
     for arm, table in arms.items():
+        if not (arm and arm.isprintable()):
+            raise InputError(f"arms: {arm!r} cannot name an arm. Use printable characters.")
         _check_keys(table, f"arms.{arm}.", ONLY_AT_THE_TOP, "is the same for all arms, and belongs at the top")
         variants += _expand(arm, top, table, zone, MOST_VARIANTS - len(variants))
     return Spec(name, dict(document), recipe, variants)
@@ -174,7 +191,7 @@ def _check_keys(table: Mapping[str, Any], where: str, misplaced: tuple[str, ...]
         if key in misplaced:
             raise InputError(f"{where}{key}: {why}.")
         if key not in KEYS:
-            near = difflib.get_close_matches(key, (*KEYS, "arms"), 1)
+            near = difflib.get_close_matches(key, KEYS if where else (*KEYS, "arms", "name"), 1)
             hint = f"Did you mean {near[0]}?" if near else f"The keys are {', '.join(sorted(KEYS))}."
             raise InputError(f"{where}{key}: unknown key. {hint}")
 
@@ -220,13 +237,17 @@ def _variant(arm: str, top: dict[str, Any], own: dict[str, Any], zone: ZoneInfo)
     settings = Settings(fit=fit, **{part.name: values[part.name] for part in fields(Settings) if part.name in values})
     if settings.until <= settings.asof:
         raise InputError(f"{where('until' if 'until' in own else 'asof')}: asof has to be before until.")
+    if settings.start >= settings.asof and not settings.is_lookahead:
+        key = "asof" if "asof" in own and "start" not in own else "start"
+        raise InputError(f"{where(key)}: start has to be before asof, or an adapter has no text to read.")
     if settings.schedule == "yearly" and settings.text in ("before-cutoff", "past-date"):
         raise InputError(f"{where('text')}: a yearly schedule reads from the cutoff to the decision date only.")
     if not (values.get("suites") or values.get("checkpoints")):
         raise InputError(f"{where('suites' if 'suites' in given else 'checkpoints')}: name suites or checkpoints.")
 
     chosen = {key: value for key, value in own.items() if key not in NEVER_SWEPT or key in ("feeds", "tickers")}
-    kind = next((key for key in KINDS if own.get(key)), "rank" if chosen.keys() == {"rank"} else "sensitivity")
+    kinds = (key for key in KINDS if own.get(key) and (key, own[key]) != ("vintages", "eligible"))
+    kind = next(kinds, "rank" if chosen.keys() == {"rank"} else "sensitivity")
     pool = (values.get("suites", ()), values.get("checkpoints", ()))
     target, note = values.get("target", "close-close"), (top if arm == HEADLINE else own).get("note", "")
     return Variant(arm, HEADLINE if arm == HEADLINE else kind, chosen, settings, *pool, target, note)
@@ -254,8 +275,10 @@ def _value(key: str, value: Any, zone: ZoneInfo) -> Any:
         return times.instant(value, zone)
     if key in LISTS:
         require(isinstance(value, list) and all(isinstance(item, str) for item in value), "a list of names")
-        normalise = {"feeds": sampling.labels, "tickers": sampling.ticker_labels}.get(key, dict.fromkeys)
-        return tuple(normalise(value) or ())
+        if normalise := {"feeds": sampling.labels, "tickers": sampling.ticker_labels}.get(key):
+            require(bool(names := tuple(normalise(value) or ())), "at least one name, or left out for all")
+            return names
+        return tuple(dict.fromkeys(value))
     if key in FLAGS:
         return require(isinstance(value, bool), "true or false")
     if key == "per_day":

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import pytest
 from studies.study_kit import Planted, small
 from support import ROOT, cli, utc, write
@@ -26,6 +27,12 @@ def parse(source):
         ({"asof": "soon"}, "asof: Cannot read 'soon'"),
         ({"asof": 2020}, "asof: must be a date"),
         ({"until": "2020-11-30"}, "asof has to be before until"),
+        ({"start": "2020-12-01"}, "start: start has to be before asof"),
+        ({"start": "2020-06-01", "arms": {"a": {"asof": "2020-05-31"}}}, "arms.a.asof: start has to be before asof"),
+        ({"arms": {"a": {"tickers": []}}}, "arms.a.tickers: must be at least one name"),
+        ({"arms": {"a": {"arms": {}}}}, "arms.a.arms: unknown key. The keys are"),
+        ({"arms": {"\x1b[2J": {}}}, r"arms: '\x1b[2J' cannot name an arm"),
+        ({"arms": {"a": {"seed": range(10**12)}}}, "more than 500 variants"),
         ({"per_day": 0}, "per_day: must be a whole number"),
         ({"checkpoints": "tiny"}, "checkpoints: must be a list"),
         ({"checkpoints": []}, "checkpoints: name suites or checkpoints"),
@@ -59,6 +66,7 @@ def test_a_mistake_is_named_by_its_key(changes, message):
         ({"checkpoints": ["tiny", "pit-4b-2020"]}, "'pit-4b-2020' is not eligible as of 2020-11-30: its cutoff is"),
         ({"arms": {"a": {"asof": "2020-01-01"}}}, "arms.a.asof: a has no eligible checkpoint"),
         ({"asof": "2021-06-01", "until": "2021-12-31"}, "asof, until: there are no articles"),
+        ({"feeds": ["synthetik"]}, "asof, until, feeds: there are no articles"),
         ({"arms": {"a": {"suites": ["chronogpt"], "seed": [*range(490)]}}}, "the limit is 10,000"),
     ],
 )
@@ -79,6 +87,12 @@ def test_the_command_reports_bad_files_without_a_traceback(store, tmp_path):
         result = cli(store, "palm", "study", name)
         assert result.exit_code == 1
         assert message in result.stderr
+    assert "is not TOML" in cli(store, "palm", "study", tmp_path / "binary.toml", "--print").stderr
+
+
+def test_a_notebook_may_sweep_a_range_or_an_array():
+    _, *grid = parse(small(steps=np.int64(5), arms={"a": {"rank": range(1, 3), "rate": np.array([0.5])}})).variants
+    assert [(v.label, v.settings.fit.steps) for v in grid] == [(f"rank = {n}, rate = 0.5", 5) for n in (1, 2)]
 
 
 def test_lists_make_a_grid_and_alpha_follows_the_rank():
