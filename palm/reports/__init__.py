@@ -3,10 +3,12 @@
 import os
 from pathlib import Path
 
-from palm.reports.page import Callout, Page, file_name
+from palm.reports.page import Callout, Page, destination
 from palm.reports.provenance import audit_section, provenance
 from pitstore import InputError, Store, View
 from pitstore.times import When
+
+COST_BPS = 10
 
 
 def report(
@@ -16,7 +18,7 @@ def report(
     output: str | os.PathLike | None = None,
     tables: str | os.PathLike | None = None,
     alphalens: str | os.PathLike | None = None,
-    cost_bps: float = 10,
+    cost_bps: float = COST_BPS,
     asof: When | None = None,
     load: int | None = None,
     target: str = "close-close",
@@ -26,15 +28,18 @@ def report(
 
     `tables` is a folder for every table as CSV and LaTeX. `alphalens` is a Parquet file for a run's factor data.
     """
+    if isinstance(store, View):
+        raise InputError("A report audits the whole store, so pass the store, with asof= for a time.")
     view = store.asof(asof, load=load, target=target, allow_lookahead=allow_lookahead).pinned()
     name = _choose(view, name)
-    path = _destination(Path(output or f"{file_name(name)}.html"))
+    path = destination(output, name)
     if alphalens is not None and Path(alphalens).suffix != ".parquet":
         raise InputError(f"--alphalens writes Parquet, so {alphalens} has to end in .parquet.")
     if name not in view.studies():
         page = _run_page(view, name, cost_bps, alphalens)
-    elif alphalens is not None:
-        raise InputError(f"--alphalens is for a run, and {name} is a study. Its report names the runs.")
+    elif alphalens is not None or cost_bps != COST_BPS:
+        option = "--cost-bps" if alphalens is None else "--alphalens"
+        raise InputError(f"{option} is for a run, and {name} is a study. Its report names the runs.")
     else:
         # A study's file declares its look-ahead arms, so its report shows them, marked, without being asked again.
         view = store.asof(view.asof, load=view.load, target=target, allow_lookahead=True)
@@ -59,14 +64,6 @@ def _choose(view: View, name: str | None) -> str:
     return known[-1] if name is None else name
 
 
-def _destination(path: Path) -> Path:
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"A report is an HTML page, so {path} has to end in .html. For CSV and LaTeX, pass --tables.")
-    if not path.parent.is_dir():
-        raise InputError(f"There is no folder {path.parent} to write the report in.")
-    return path
-
-
 def _study_page(view: View, name: str, with_paper_target: bool) -> Page:
     from palm.reports.study import study_page
     from palm.studies.results import Results
@@ -80,7 +77,6 @@ def _run_page(view: View, run: str, cost_bps: float, alphalens: str | os.PathLik
     from palm.reports import tear_sheet
 
     page = tear_sheet.tear_sheet(view, run, cost_bps=cost_bps)
-    page.runs = page.runs or [run]
     if alphalens is not None:
         tear_sheet.alphalens_frame(view, run).to_parquet(alphalens)
     return page

@@ -5,6 +5,7 @@ Every string is text. Nothing that a caller passes in is ever read as markup, a 
 
 import base64
 import io
+import os
 import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -15,12 +16,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import jinja2
 import pandas as pd
 
+from pitstore import InputError
 from pitstore.cli.output import write_frame
 from pitstore.display import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+FOLD_ABOVE = 8  # rows
 INK, GREY = "#1c2430", "#8a93a0"
 COLOURS = ("#1f5fa8", "#d9731a", "#2e8b6a", "#a8478c", "#6b5bb5", "#8c6d31")
 STYLE: dict[Any, Any] = {
@@ -48,7 +51,7 @@ LATEX = str.maketrans(
     {character: rf"\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}"}
-    | {"−": "$-$", "×": r"$\times$", "ε": r"$\varepsilon$", "α": r"$\alpha$", "±": r"$\pm$"}
+    | {"−": "$-$", "×": r"$\times$", "ε": r"$\varepsilon$", "α": r"$\alpha$", "±": r"$\pm$", "√": r"$\surd$"}
 )
 
 
@@ -187,6 +190,16 @@ def figure(caption: str, draw: Callable[..., object], panels: int = 1, height: f
 
 def zero_line(axes: "Axes", *, vertical: bool = False) -> None:
     (axes.axvline if vertical else axes.axhline)(0, color=GREY, linewidth=0.9, zorder=1)
+
+
+def destination(output: str | os.PathLike | None, name: str) -> Path:
+    """Where a page goes, by default NAME.html. Asked before the work, so that none is lost to a wrong path."""
+    path = Path(output or f"{file_name(name)}.html")
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--output is an HTML page, so {path} has to end in .html.")
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent} to write the page in.")
+    return path
 
 
 def file_name(name: str) -> str:

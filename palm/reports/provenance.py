@@ -1,16 +1,15 @@
-"""The sections that close every report: what its figures were computed from, and what the audit found."""
+"""What every report says of its sources: what its figures were computed from, and what probes and the audit found."""
 
 from collections.abc import Sequence
 from importlib.metadata import version
 
 import pandas as pd
 
-from palm.reports.page import Block, Callout, Column, Section, Table
+from palm.reports.page import FOLD_ABOVE, Block, Callout, Column, Section, Table
 from pitstore import View
 from pitstore.audit import Audit
 from pitstore.display import count
 
-FOLD_ABOVE = 8  # rows
 CHECKPOINTS = """
     with recursive used as (
         (
@@ -49,6 +48,15 @@ TITLES = {
     "per_day": Column("per day"),
     "is_lookahead": Column("look-ahead"),
 }
+
+
+def contradictions(view: View, runs: Sequence[str]) -> list[Block]:
+    """A warning for each checkpoint behind these runs whose cutoff a probe has contradicted."""
+    models = view.of_runs(runs).sql(CHECKPOINTS)
+    return [
+        Callout(f"`palm probe` contradicts the cutoff of {name}: it may have read the news that it scored.", "warning")
+        for name in models.loc[models["verdict"] == "contradicts", "name"]
+    ]
 
 
 def provenance(view: View, runs: Sequence[str]) -> Section:

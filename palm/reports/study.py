@@ -1,14 +1,15 @@
 """A study's report: the finding first, then a section for each analysis that the study has the arms for."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict
 
 import pandas as pd
 
 from palm.models.settings import WORDINGS
 from palm.reports import study_figures as figures
-from palm.reports.page import Block, Callout, Page, Section
+from palm.reports.page import FOLD_ABOVE, Block, Callout, Page, Section
+from palm.reports.provenance import contradictions
 from palm.reports.study_tables import DIFFERENCE, GAIN, marks, slopes, table
 from palm.studies import analyses, examples
 from palm.studies.published import published
@@ -32,12 +33,26 @@ def study_page(results: Results) -> Page:
         parts |= {"What the adapter moves": _moves}
     parts |= {"Rank": _rank, "Continued pretraining": _pretraining, "Controls": _controls}
     parts |= {"Sensitivity": _sensitivity, "Wordings": _wordings, "Settings chosen by validation": _validation}
-    parts |= {"One article, from prompt to IC": _example, "The panel": _panel, "What was run": _make_up}
-    sections = [Section(title, blocks) for title, part in parts.items() if (blocks := list(part(results)))]
-    settings, show = results.headline.settings, results.view.show
-    subtitle = f"Decision date {show(settings.asof)}; news scored from then to {show(settings.until)}."
+    parts |= {"One article, from prompt to IC": _example}
     runs = results.status()[["base_run", "run"]].stack().dropna().unique().tolist()
-    return Page(f"Study: {results.spec.name}", subtitle, sections, runs)
+    page = Page(f"Study: {results.spec.name}", _subtitle(results), _sections(results, parts), runs)
+    page.sections[0].blocks[:0] = contradictions(results.given, runs)
+    for each in page.tables() if results.headline.is_lookahead else ():
+        if "is_lookahead" not in each.frame:  # an exported table leaves the page's warning behind
+            each.frame, each.caption = each.frame.assign(is_lookahead=True), f"LOOK-AHEAD. {each.caption}"
+    page.sections += _sections(results, {"The panel": _panel, "What was run": _make_up})
+    return page
+
+
+def _sections(results: Results, parts: Mapping[str, Callable[[Results], Blocks]]) -> list[Section]:
+    return [Section(title, blocks) for title, part in parts.items() if (blocks := list(part(results)))]
+
+
+def _subtitle(results: Results) -> str:
+    """The news, the prices or the view may end before the window does."""
+    settings, show, days = results.headline.settings, results.view.show, results.daily(results.headline).index
+    window = f"Decision date {show(settings.asof)}; the window ends {show(settings.until)}."
+    return f"{window} The days that count run from {days[0]:%Y-%m-%d} to {days[-1]:%Y-%m-%d}." if len(days) else window
 
 
 def _finding(results: Results) -> Blocks:
@@ -52,7 +67,8 @@ def _finding(results: Results) -> Blocks:
     if pd.notna((age := _age_slope(analyses.staleness(results)))["slope"]):
         yield (
             f"Unadapted, each further year of a checkpoint's age goes with a change of {age['slope']:+.5f} in its IC "
-            f"(standard error {age['se']:.5f}, over {count(int(age['checkpoints']), 'checkpoint')})."
+            f"(standard error {age['se']:.5f}, over {count(int(age['checkpoints']), 'checkpoint')}). That error "
+            "treats the checkpoints as independent, and so overstates the evidence."
         )
     if unfinished := status[status.isin(["pending", "failed"])].value_counts().to_dict():
         tally = " and ".join(f"{n:,} {name}" for name, n in unfinished.items())
@@ -119,7 +135,7 @@ def _gain(results: Results) -> Blocks:
     yield from table("gain-portfolio", gains, shown, "The gain of the long-short book.")
     yield figures.before_and_after(every.dropna(subset="ic_gain"))
     shown = "checkpoint cutoff staleness_years base_ic ic ic_gain return_gain sharpe_gain"
-    yield from table("every-checkpoint", every, shown, "Every checkpoint", is_folded=len(every) > 8)
+    yield from table("every-checkpoint", every, shown, "Every checkpoint", is_folded=len(every) > FOLD_ABOVE)
 
 
 def _staleness(results: Results) -> Blocks:
@@ -241,7 +257,7 @@ def _validation(results: Results) -> Blocks:
         )
         yield from table("validated", analyses.validated_gain(results), f"suite setting {GAIN}", "On the test window.")
         shown = "suite setting validation_ic is_chosen checkpoints ic_gain low high"
-        yield from table("validation", candidates, shown, "Every candidate", is_folded=len(candidates) > 8)
+        yield from table("validation", candidates, shown, "Every candidate", is_folded=len(candidates) > FOLD_ABOVE)
 
 
 def _example(results: Results) -> Blocks:
@@ -286,7 +302,9 @@ def _make_up(results: Results) -> Blocks:
     yield from table("settings", pd.DataFrame(rows), "arm key value", "The settings", is_folded=True)
     if len(others := cells[cells["status"].isin(["skipped", "failed"])]):
         caption = f"{count(len(others), 'cell')} skipped or failed"
-        yield from table("not-done", others, "arm setting checkpoint status reason", caption, is_folded=len(others) > 8)
+        yield from table(
+            "not-done", others, "arm setting checkpoint status reason", caption, is_folded=len(others) > FOLD_ABOVE
+        )
     caption = f"{count(len(cells), 'cell')}, with the runs that hold their scores"
     yield from table("cells", cells, "arm setting checkpoint status base_run run", caption, is_folded=True)
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from palm.reports import tear_sheet_figures as draw
 from palm.reports.page import Block, Callout, Column, Page, Section, Table, figure
+from palm.reports.provenance import contradictions
 from pitstore import InputError, View
 from pitstore.display import count
 
@@ -35,14 +36,6 @@ COSTS = {
     "net_exposure": Column("net exposure", "+.1%"),
     "beta": Column("beta", "+.2f"),
 }
-CONTRADICTED = """
-    with recursive used as (
-        select distinct checkpoint as name from scores
-        union
-        select parent from used inner join checkpoints using (name)
-    )
-    select name from checkpoints semi join used using (name) where verdict = 'contradicts' order by name
-"""
 
 
 @dataclass(frozen=True)
@@ -63,7 +56,9 @@ def tear_sheet(view: View, run: str, cost_bps: float = 10) -> Page:
     base_run = about["base_run"] if pd.notna(about["base_run"]) else None
     summaries, coverage = desk.rows("desk_summary", "unit"), desk.rows("daily_coverage", "trading_date")
     page = Page(f"Tear sheet of {run}", f"{view.target} returns", runs=[run, *filter(None, [base_run])])
-    warnings = _warnings(desk, about["is_lookahead"] or view.target == "paper")
+    warnings = contradictions(view, page.runs)
+    if about["is_lookahead"] or view.target == "paper":
+        warnings.insert(0, Callout("LOOK-AHEAD: these figures could not have been had at the time.", "warning"))
     if summaries.empty:
         why = "No day counts yet: a day needs 8 articles with a known return, and 4 distinct scores."
         page.sections = [Section("Summary", [*warnings, Callout(why, "warning")]), _coverage(coverage)]
@@ -119,13 +114,6 @@ def _alongside(base: pd.DataFrame, book: pd.DataFrame) -> pd.DataFrame:
     """A base run may cover more days. Its curve is drawn over the run's alone."""
     base = base[base["trading_date"].isin(book["trading_date"])]
     return base.assign(cumulative_return=(1 + base["portfolio_return"]).cumprod() - 1)
-
-
-def _warnings(desk: Desk, is_lookahead: bool) -> list[Block]:
-    texts = ["LOOK-AHEAD: these figures could not have been had at the time."] if is_lookahead else []
-    for name in desk.view.of_runs([desk.run]).sql(CONTRADICTED)["name"]:
-        texts.append(f"`palm probe` contradicts the cutoff of {name}: it may have read the news that it scored.")
-    return [Callout(text, "warning") for text in texts]
 
 
 def _finding(row: pd.Series) -> list[Block]:

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from support import cli
 
+from palm.reports import report
 from palm.reports.tear_sheet import alphalens_frame, tear_sheet
 from pitstore import InputError
 
@@ -57,6 +58,7 @@ def test_a_run_is_shown_beside_its_base(market, fill):
     view.record_scores(own, "outside", scores)
     page = tear_sheet(view, "own")
     tables = {table.name: table.frame for table in page.tables()}
+    assert "".join(table.latex() for table in page.tables()).replace("–", "--").isascii()  # what pdflatex can set
     assert page.runs == ["own", "base"]
     assert tables["gain"]["ic_gain"][0] == pytest.approx(2 * tables["summary"]["ic"][0])
     assert "base run, before costs" in "".join(figures(page.html())[0].itertext())
@@ -67,6 +69,8 @@ def test_refusals(market):
         tear_sheet(market.store.asof(), "nope")
     with pytest.raises(InputError, match="basis points"):
         tear_sheet(market.store.asof(), market.run, cost_bps=-1)
+    with pytest.raises(InputError, match="pass the store"):
+        report(market.store.asof(), market.run)
 
 
 def test_alphalens_reads_the_export(market):

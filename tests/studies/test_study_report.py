@@ -91,6 +91,7 @@ def test_the_finding_claims_no_more_than_its_interval(planted, low, high, openin
         (["--output", "world.duckdb"], "has to end in .html"),
         (["--output", "absent/page.html"], "There is no folder absent"),
         (["--alphalens", "factor.parquet"], "--alphalens is for a run"),
+        (["--cost-bps", "5"], "--cost-bps is for a run"),
         (["--asof", "2020-06-30"], "has not begun"),
     ],
 )
