@@ -1,6 +1,5 @@
 """`palm probe`"""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -25,14 +24,12 @@ def probe(output: str | None, **options: Any) -> None:
     Example: palm probe distilgpt2
     """
     from palm import probing
-    from palm.reports.page import file_name
+    from palm.reports.page import destination
 
-    path = Path(output or f"{file_name(options['checkpoint'])}-probe.html")
-    if path.suffix.lower() not in (".html", ".htm") or not path.parent.is_dir():
-        raise click.ClickException(f"--output takes an .html file in a folder that exists, not {path}.")
+    path = destination(output, f"{options['checkpoint']}-probe")
     result = probing.probe(open_view(options), **arguments(options))
     click.echo(result)
     if result.outcome or output:
         path.write_text(result.page().html(), "utf-8")
-        click.echo(f"The plot over time is in {path}.", err=True)
+        click.echo(f"The {'plot over time' if result.outcome else 'verdict'} is in {path}.", err=True)
     raise SystemExit(EXIT_CODES[result.verdict])

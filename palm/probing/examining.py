@@ -84,7 +84,7 @@ def probe(
     if (settled_at := vocabulary.settled_at(source)) is None or max(cutoff, settled_at) >= view.asof:
         result = ProbeResult(model.name, cutoff, view.zone, "cannot tell", _too_little())  # before any download
     elif (other := _reference(view, model, named, machine)) is None:
-        why = "No default reference is eligible as of this time. Name an older model with --reference."
+        why = "No default reference is both eligible as of this time and uncontradicted. Name one with --reference."
         result = ProbeResult(model.name, cutoff, view.zone, "cannot tell", why)
     else:
         start = max(cutoff, settled_at, *(link.cutoff for link in other.chain))
@@ -136,17 +136,20 @@ def _measured(words: pd.DataFrame, reader: Reader, column: str) -> pd.DataFrame:
 def _reference(view: View, model: Checkpoint, named: Checkpoint | None, machine: Machine) -> Reader | None:
     """A model that does not hold the weights under test, which would cancel whatever they have read."""
     own = [link.fingerprint for link in fetched(view, model)]
+    refuted = set(view.sql("select checkpoint from verdicts where verdict = 'contradicts'")["checkpoint"])
     for candidate in [named] if named else REFERENCES:
         try:
             reader = Reader(view, view.lineage(candidate)[-1], machine)
         except LookaheadError:
             continue
         chain = reader.chain
-        is_refuted = len(view.sql("from verdicts where checkpoint = ? and verdict = 'contradicts'", [chain[-1].name]))
+        is_refuted = any(link.name in refuted for link in chain)
         if [link.fingerprint for link in chain][: len(own)] != own and not is_refuted:
             return reader
         if named:
-            why = "its own cutoff has been contradicted" if is_refuted else f"it holds the weights of {model.name!r}"
+            why = f"it holds the weights of {model.name!r}"
+            if is_refuted:
+                why = "its own cutoff, or an ancestor's, has been contradicted"
             raise InputError(f"{named.name!r} cannot be the reference: {why}.")
     return None
 

@@ -1,5 +1,6 @@
 """What `palm.probe` returns: as text, as a record in the store, and as a page with its plot."""
 
+import html
 import textwrap
 from dataclasses import dataclass
 from datetime import datetime
@@ -85,6 +86,12 @@ class ProbeResult:
             parts += [textwrap.fill(f"{self._scope()} Those most like a leak, with surprise in nats:", 120)]
             parts += [grid([column.title for column in COLUMNS.values()], rows)]
         return "\n\n".join(parts)
+
+    def _repr_html_(self) -> str | None:
+        """A notebook shows the page with its plot, in a frame that keeps the page's style to itself."""
+        if self.outcome is None:
+            return None
+        return f'<iframe sandbox srcdoc="{html.escape(self.page().html())}" width="100%" height="900"></iframe>'
 
     def _headline(self) -> str:
         cutoff = times.show(self.cutoff, self.zone)

@@ -1,7 +1,9 @@
 """The whole probe, with tiny models on a synthetic corpus in which invented words appear and some catch on."""
 
+import html
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -109,6 +111,27 @@ def test_the_reference_cannot_hold_the_weights_under_test(store, tiny_gpt2):
     for reference in ("tiny", "twin", "honest"):
         with pytest.raises(pitstore.InputError, match="holds the weights of 'tiny'"):
             probe(store.asof(), "tiny", reference=reference)
+
+
+def test_an_adapter_on_a_contradicted_base_cannot_be_the_reference(store):
+    store.asof().record_verdict("tiny", "contradicts", 0.001, {})
+    with pytest.raises(pitstore.InputError, match="or an ancestor's, has been contradicted"):
+        probe(store.asof(), "leaky", reference="honest")
+
+
+def test_a_notebook_shows_the_plot_and_a_name_stays_text(store):
+    result = probe(store.asof(), "leaky", reference="tiny")
+    frame = replace(result, checkpoint='"><b>')._repr_html_()
+    assert frame.count("<") == 2
+    page = html.unescape(frame.split('"')[1])
+    assert "image/svg+xml" in page
+    assert "&lt;b&gt; CONTRADICTS" in page
+
+
+def test_a_wrong_output_is_refused_before_the_probe(store):
+    result = cli(store, "palm", "probe", "leaky", "--reference", "tiny", "--output", "plot.png")
+    assert "has to end in .html" in result.stderr
+    assert store.asof().sql("from verdicts").empty
 
 
 def test_the_default_reference_is_another_model_and_is_not_registered(store, tiny_gpt2, monkeypatch):
