@@ -8,6 +8,7 @@ The model is a tiny random one, so that what shows is the time around it. `bench
 import argparse
 import logging
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -71,9 +72,9 @@ def features(store: pitstore.Store) -> Iterator[tuple[str, Callable[[], object]]
     yield "pitstore status", now.status
     yield "pitstore loads", store.loads
     yield "pitstore rejections", store.rejections
-    yield "pitstore sql from(daily_ic)", lambda: now.sql("from daily_ic")
-    yield "pitstore sql from(run_summary)", lambda: now.sql("from run_summary")
-    yield "pitstore sql from(articles) -o all.parquet", lambda: now.sql("from articles")
+    yield "pitstore sql 'from daily_ic'", lambda: now.sql("from daily_ic")
+    yield "pitstore sql 'from run_summary'", lambda: now.sql("from run_summary")
+    yield "pitstore sql 'from articles' -o all.parquet", lambda: now.sql("from articles")
     yield f"palm fit --asof {ASOF} --name a --steps 20", lambda: palm.fit(store.asof(ASOF), name="a", steps=20)
     yield "palm score a --dry-run", lambda: palm.score(now, "a", dry_run=True)
     yield f"palm score a --from {LATE}", lambda: palm.score(now, "a", after=LATE)
@@ -89,14 +90,11 @@ def features(store: pitstore.Store) -> Iterator[tuple[str, Callable[[], object]]
 
 
 def time_command(command: str) -> str:
-    program, *words = command.split()
+    program, *words = shlex.split(command)
     start = time.perf_counter()
-    with tempfile.TemporaryFile() as output:
-        process = subprocess.Popen([Path(sys.executable).with_name(program), *words], stdout=output, stderr=output)
-        _, status, _ = os.wait4(process.pid, 0)
-        if os.waitstatus_to_exitcode(status) not in (0, 4):  # 4 is a probe that cannot tell
-            output.seek(0)
-            raise SystemExit(f"{command}: {output.read().decode()}")
+    done = subprocess.run([Path(sys.executable).with_name(program), *words], capture_output=True, text=True)
+    if done.returncode not in (0, 3, 4):  # the last two are a probe's verdicts
+        raise SystemExit(f"{command}: {done.stderr}")
     return f"{time.perf_counter() - start:.2f}"
 
 

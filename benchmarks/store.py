@@ -4,7 +4,6 @@ python -m benchmarks.store /big/disk/scratch --scale 1     # 25 GB of files, kep
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import time
@@ -61,14 +60,17 @@ def our_ingest(folder: Path) -> None:
     print(f"longest write lock: {max(holds):.2f} s; store: {store.path.stat().st_size / 1e9:.2f} GB")
 
 
-def in_own_process(function: Callable[[Path], None], folder: Path) -> tuple[float, float]:
-    """Seconds, start-up included, and peak memory in GB."""
-    code = f"from benchmarks.store import *; {function.__name__}(Path({str(folder)!r}))"
-    start = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen([sys.executable, "-c", code]).pid, 0)
-    if status:
-        raise SystemExit(f"{function.__name__} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+def in_own_process(function: Callable[[Path], None], folder: Path) -> float:
+    """Seconds, start-up included."""
+    code = f"from benchmarks.store import *; {function.__name__}(Path({str(folder)!r})); print_peak_memory()"
+    print(f"{function.__name__}:", flush=True)
+    return best(lambda: subprocess.run([sys.executable, "-c", code], check=True), 1)[0]
+
+
+def print_peak_memory() -> None:
+    """From Linux's own account, since getrusage would count the parent's peak too."""
+    if (status := Path("/proc/self/status")).exists():
+        print(f"peak memory: {int(status.read_text().split('VmHWM:')[1].split()[0]) * 1024 / 1e9:.2f} GB")
 
 
 def best(function: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
@@ -82,8 +84,7 @@ def best(function: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
 
 def ingest(folder: Path, scale: float) -> None:
     theirs, ours = in_own_process(pandas_ingest, folder), in_own_process(our_ingest, folder)
-    print(f"ingest: pandas {theirs[0]:.1f} s in {theirs[1]:.2f} GB; pitstore {ours[0]:.1f} s in {ours[1]:.2f} GB")
-    print(f"ingest ratio: {theirs[0] / ours[0]:.2f}")
+    print(f"ingest: pandas {theirs:.1f} s, pitstore {ours:.1f} s, ratio {theirs / ours:.2f}")
 
 
 def fill(folder: Path, scale: float) -> None:
@@ -131,7 +132,8 @@ def queries(folder: Path, scale: float) -> None:
         f"daily_ic of {n_scores:,} scores: scipy {theirs:.1f} s after {fetching:.1f} s to fetch them; SQL {ours:.2f} s"
     )
     print(
-        f"daily_ic ratio: {theirs / ours:.1f}, or {(theirs + fetching) / ours:.1f} with the fetch; largest difference {error:.1e}"
+        f"daily_ic ratio: {theirs / ours:.1f}, or {(theirs + fetching) / ours:.1f} with the fetch; "
+        f"largest difference {error:.1e}"
     )
 
 

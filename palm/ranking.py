@@ -54,6 +54,8 @@ def _score_latest(view: View, name: str, own: list[str], settings: dict[str, Any
     )[0].to_pylist()
     if not models or newest is None or newest <= models[0].cutoff:
         raise InputError(f"There is no article after the cutoff of {name}, as of {view.show(view.asof)}.")
+    if "every" in settings and len(due := walking.refit_dates(view, models[-1].cutoff, newest, settings["every"])) > 1:
+        raise InputError(f"{name} is due for its refit of {view.show(due[1])}. Repeat its `palm walk` command first.")
     articles = source.articles(newest - LONGEST_CLOSURE, **filters)
     articles = articles[articles["trading_date"] == articles["trading_date"].max()]
     if settings.get("anonymized"):

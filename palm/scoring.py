@@ -98,7 +98,7 @@ def nothing_to_score(view: View, after: When, until: When | None) -> InputError:
     end = view.asof if until is None else min(view.asof, view.instant(until))
     return InputError(
         f"There are no articles to score after {view.show(view.instant(after))} and up to {view.show(end)}. "
-        "`pitstore status` shows what the store covers."
+        "`pitstore status` shows what the store covers; check any --feed or --tickers against it."
     )
 
 

@@ -12,6 +12,7 @@ from typing import Any
 from pitstore import checkpoints, digests, loads, sampling, times
 from pitstore.checkpoints import Checkpoint, Named
 from pitstore.database import insert
+from pitstore.display import count
 from pitstore.errors import InputError, LookaheadError
 from pitstore.sampling import Selection
 from pitstore.vantage import Vantage
@@ -45,6 +46,23 @@ def redraw(vantage: Vantage, training: dict[str, Any]) -> TrainingSet:
     """Draw a recorded adapter's texts again, from the store as it was then."""
     source = replace(vantage, asof=datetime.fromisoformat(training["seen_at"]), load=training["load"])
     return draw(source, sampling.select(source, **training["selection"]))
+
+
+def redated(vantage: Vantage, checkpoint: Checkpoint) -> str | None:
+    """Say so if a later correction shows that an adapter read text from after its cutoff."""
+    if (training := checkpoint.training) is None or checkpoint.is_lookahead:
+        return None
+    query = """
+        select text from _articles
+        where is_revision and available_at > $cutoff and published_at <= $cutoff
+            and article_id in (select article_id from _store.articles where available_at <= $cutoff)
+    """
+    moved = {
+        row["text"] for row in replace(vantage, asof=times.END_OF_TIME).records(query, {"cutoff": checkpoint.cutoff})
+    }
+    if n_read := len(moved) and len(moved.intersection(redraw(vantage, training).texts)):
+        return f"{checkpoint.name} read {count(n_read, 'text')} that a later load has dated after its cutoff."
+    return None
 
 
 def find(

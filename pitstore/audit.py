@@ -18,7 +18,7 @@ SCORES = """
     select
         _runs.name as run,
         _runs.is_lookahead as is_marked,
-        count(*) as n_scores,
+        count(*) filter (not isnan(stored.score)) as n_scores,
         count(*) filter (
             not (stored.is_lookahead and _runs.is_lookahead)
             and (_checkpoints.is_lookahead or _checkpoints.knows_until >= stored.available_at)
@@ -105,10 +105,12 @@ def run(vantage: Vantage) -> Audit:
     audit = Audit(vantage.database.path.name, vantage.load or 0)
     rows = vantage.records("from _checkpoints left join _verdicts using (checkpoint_id) order by checkpoint_id")
     known = {row["name"]: Checkpoint.from_row(row) for row in rows}
+    has_revisions = vantage.records("select _articles_changed() as changed")[0]["changed"]
     redraw = cache(partial(_redraw, vantage))  # the arms of a study share their texts
     for row in rows:
         checkpoint = known[row["name"]]
         audit.breaches += _manifest_breaches(vantage, checkpoint, row["seal"], known)
+        audit.breaches += filter(None, [has_revisions and adapters.redated(vantage, checkpoint)])
         audit.remarks += _cutoff_doubts(vantage, checkpoint, known)
         if row["verdict"] == "contradicts":
             audit.breaches.append(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from pitstore import checkpoints, digests, loads
+from pitstore import adapters, checkpoints, digests, loads
 from pitstore.checkpoints import Named
 from pitstore.database import Connection, arrow, insert, records, scalar, workspace
 from pitstore.errors import InputError, LookaheadError
@@ -21,6 +21,41 @@ WITH_PROVENANCE = """
         utc_day, knows_until as cutoff, $is_lookahead::boolean as is_lookahead
     from _offered
     inner join _checkpoints on _checkpoints.name = $checkpoint
+"""
+APPEND = f"""
+    insert into _store.scores by name
+    select
+        $write_id as write_id,
+        $write_id::bigint * {loads.ROWS_PER_WRITE} + row_number() over (order by available_at) as version,
+        article_id in (select article_id from _store.scores where run_id = $run_id) as is_revision,
+        *
+    from ({WITH_PROVENANCE})
+    where article_id not in (select article_id from _scores where run_id = $run_id)
+    order by version
+"""
+# A trading date that was scored before all its news had come has scores that the whole date's sample lacks. Retiring
+# them makes a run that grew day by day equal to one scored at once. Their versions count down from the write's last.
+RETIRE = f"""
+    insert into _store.scores by name
+    with held as materialized (from _scores where run_id = $run_id),
+    pooled as (
+        select article_id, published_at, available_at, utc_day from held
+        union select article_id, published_at, available_at, utc_day from _offered
+    ),
+    surplus as (
+        select article_id
+        from _dated(pooled, 'close-close')
+        qualify row_number() over (partition by trading_date order by article_id) > $per_day
+    )
+    select * replace (
+        $write_id as write_id,
+        ($write_id::bigint + 1) * {loads.ROWS_PER_WRITE} - row_number() over () as version,
+        true as is_revision,
+        'nan'::double as score
+    )
+    from held
+    semi join surplus using (article_id)
+    anti join _offered using (article_id)
 """
 
 
@@ -71,7 +106,10 @@ def _is_lookahead(vantage: Vantage, checkpoint: str, earliest: datetime) -> bool
             f"The checkpoint {chain[-1].name!r} has the cutoff {vantage.show(cutoff)}, so it may have read an article "
             f"available at {vantage.show(earliest)}. Start after the cutoff, or pass --allow-lookahead to mark the run."
         )
-    return earliest <= cutoff or checkpoints.violation(vantage, chain) is not None
+    reason = next(filter(None, (adapters.redated(vantage, link) for link in chain)), None)
+    if reason and not vantage.allow_lookahead:
+        raise LookaheadError(f"{reason} Fit it again, or pass --allow-lookahead to mark the run.")
+    return earliest <= cutoff or bool(reason or checkpoints.violation(vantage, chain))
 
 
 def record(vantage: Vantage, run: Run, checkpoint: Named, scores: "pd.DataFrame", notes: dict[str, Any]) -> int:
@@ -106,34 +144,20 @@ def record(vantage: Vantage, run: Run, checkpoint: Named, scores: "pd.DataFrame"
         if _is_lookahead(vantage, model, earliest) > run.is_lookahead or run.is_lookahead > vantage.allow_lookahead:
             raise LookaheadError(f"Look-ahead scores need a marked run, and a view that allows them; see {run.name!r}.")
         checkpoints.register(vantage, chain[:1])
-        with vantage.everything().transaction("_runs", connection=connection):
+        with vantage.everything().transaction("_runs", RETIRE, connection=connection):
             return _append(connection, run, model, source.load or 0, notes)
 
 
 def _append(connection: Connection, run: Run, checkpoint: str, seen_load: int, notes: dict[str, Any]) -> int:
     write_id = loads.next_write(connection)
     name, run_id = find(connection, run)
-    added = scalar(
-        connection,
-        f"""
-        insert into _store.scores by name
-        select
-            $write_id as write_id,
-            $write_id::bigint * {loads.ROWS_PER_WRITE} + row_number() over (order by available_at) as version,
-            false as is_revision,
-            *
-        from ({WITH_PROVENANCE})
-        where article_id not in (select article_id from _store.scores where run_id = $run_id and _is_loaded(write_id))
-        order by version
-        """,
-        {
-            "write_id": write_id,
-            "run_id": run_id or write_id,
-            "checkpoint": checkpoint,
-            "is_lookahead": run.is_lookahead,
-        },
-    )
-    if added:
+    values = {"write_id": write_id, "run_id": run_id or write_id}
+    if run_id and (per_day := run.settings.get("per_day")):
+        connection.execute(RETIRE, values | {"per_day": per_day}).fetchall()
+    added = scalar(connection, APPEND, values | {"checkpoint": checkpoint, "is_lookahead": run.is_lookahead})
+    if not added:
+        connection.rollback().begin()
+    else:
         enter(connection, run, write_id, seen_load)
         loads.append(connection, "scores", f"{added:,} scores for {name}", notes, write_id=write_id)
     return added

@@ -79,7 +79,7 @@ def labels(given: Labels) -> list[str] | None:
     """Normalise a list, or text with commas, so that equal filters compare equal."""
     if given is None:
         return None
-    parts = (part.strip() for label in ([given] if isinstance(given, str) else given) for part in label.split(","))
+    parts = (part.strip() for label in ([given] if isinstance(given, str) else given) for part in str(label).split(","))
     return sorted({part for part in parts if part})
 
 

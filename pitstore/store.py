@@ -40,7 +40,7 @@ REJECTIONS = """
 """
 
 
-def open(path: str | os.PathLike | None = None, *, market: str | None = None) -> "Store":
+def open(path: str | os.PathLike | None = None, *, market: str | None = None, create: bool = True) -> "Store":
     """Open the store at `path`, else $PITSTORE, else ./pitstore.duckdb, creating or upgrading it if need be.
 
     `market` is the ISO code of a new store's exchange. It defaults to XNYS and never changes.
@@ -48,6 +48,8 @@ def open(path: str | os.PathLike | None = None, *, market: str | None = None) ->
     database = Database(Path(path or os.environ.get("PITSTORE") or "pitstore.duckdb").expanduser().resolve())
     if database.path.is_dir():
         raise StoreError(f"{database.path} is a folder. A store is a file, such as {database.path}/pitstore.duckdb.")
+    if not (create or database.path.exists()):
+        raise StoreError(f"There is no store at {database.path}.")
     migrate.prepare(database, market or "XNYS")
     store = Store(database)
     if market:
@@ -70,6 +72,10 @@ class Store:
 
     def __repr__(self) -> str:
         return f"<Store {self.path}, {self.market}>"
+
+    def __getattr__(self, name: str) -> Any:
+        hint = ' Only a view can be read: use store.asof("2020-11-30"), or store.asof() for now.' * hasattr(View, name)
+        raise AttributeError(f"A Store has no {name!r}.{hint}")
 
     def asof(
         self,

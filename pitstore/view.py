@@ -78,7 +78,7 @@ class View:
 
     def of_runs(self, names: Iterable[str]) -> "View":
         """The same view with only these runs in it, which is quicker among many."""
-        return View(replace(self._vantage, runs=tuple(names)))
+        return View(replace(self._vantage, runs=(names,) if isinstance(names, str) else tuple(names)))
 
     def strict(self) -> "View":
         """The same view with no look-ahead allowed, under the default target."""
@@ -86,7 +86,11 @@ class View:
 
     def data_load(self) -> int:
         """The newest load that could have changed an article, a return or the calendar, or taken anything back."""
-        query = "select max(load) as load from _store.loads where load <= _load() and kind in ('ingest', 'withdrawal', 'calendar')"
+        query = """
+            select max(load) as load
+            from _store.loads
+            where load <= _load() and kind in ('ingest', 'withdrawal', 'calendar')
+        """
         return self._vantage.records(query)[0]["load"]
 
     def earlier(self, when: When) -> "View":
@@ -111,11 +115,11 @@ class View:
         """Spell an instant in market time."""
         return self._vantage.show(moment)
 
-    def sql(self, query: str, parameters: Parameters = None, /, **frames: Any) -> "pd.DataFrame":
+    def sql(self, query: str, parameters: Parameters = None, **frames: Any) -> "pd.DataFrame":
         """Run one query over the views. Keyword arguments are DataFrames that it may join by name."""
         return self._fetch(query, parameters, frames, lambda result: result.df())
 
-    def arrow(self, query: str, parameters: Parameters = None, /, **frames: Any) -> "pa.Table":
+    def arrow(self, query: str, parameters: Parameters = None, **frames: Any) -> "pa.Table":
         """Like `sql`, but returns an Arrow table."""
         return self._fetch(query, parameters, frames, lambda result: result.to_arrow_table())
 

@@ -10,7 +10,7 @@ from palm.cli.probe import probe
 from palm.cli.report import report
 from palm.cli.study import study
 from palm.models.settings import ModelError
-from pitstore.cli import output as results
+from pitstore import output as results
 from pitstore.cli.common import (
     TIME,
     Commands,

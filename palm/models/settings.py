@@ -56,7 +56,7 @@ class FitSettings:
         for name, least in (("steps", 1), ("rank", 1), ("batch", 1), ("tokens", 2), ("seed", 0)):
             value = getattr(self, name)
             if type(value) is not int or not least <= value < 2**63:
-                raise ModelError(f"{name} must be a whole number of at least {least}, not {value!r}")
+                raise ModelError(f"{name} must be a whole number of at least {least} (and below 2^63), not {value!r}")
         check_choice("projections", self.projections, PROJECTIONS)
         if not isinstance(self.padding_in_loss, bool):
             raise ModelError(f"padding_in_loss must be true or false, not {self.padding_in_loss!r}")

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from pitstore import catalogue
-from pitstore.cli import output as results
+from pitstore import output as results
 from pitstore.cli.common import (
     Commands,
     asof_option,
@@ -94,7 +94,7 @@ def audit(form: str, as_json: bool) -> None:
     \b
     Example: pitstore audit --json > audit.json
     """
-    result = open_store().audit()
+    result = open_store(create=False).audit()
     click.echo(result.to_json() if as_json or form == "json" else result)
     if not result.passed:
         raise SystemExit(1)

@@ -79,8 +79,8 @@ format_options = stacked(
 )
 
 
-def open_store(market: str | None = None) -> "Store":
-    return pitstore.open(click.get_current_context().meta.get("store"), market=market)
+def open_store(market: str | None = None, *, create: bool = True) -> "Store":
+    return pitstore.open(click.get_current_context().meta.get("store"), market=market, create=create)
 
 
 def open_view(options: dict[str, Any]) -> "pitstore.View":

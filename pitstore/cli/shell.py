@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 import duckdb
 
-from pitstore.cli import output
+from pitstore import output
 from pitstore.errors import PitstoreError
 from pitstore.vantage import public_views
 from pitstore.view import View

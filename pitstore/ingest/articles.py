@@ -19,6 +19,9 @@ from pitstore.ingest.tables import Sources, Table
 from pitstore.vantage import Vantage
 
 SHORTEST_SUMMARY = 40
+SWALLOWED_RECORD = r"\n.*(\t|\d[-/.]\d\d?[-/.]\d|\d{8})"  # a later line of a text holds a tab or a date
+UNREAD_CLOCKS = "rows taken as date-only, because their clock is midnight or is not written as 9:30"
+UNCORRECTED = "timed rows of FNSPID that cannot be corrected without its Url column, and may be 8 hours early"
 
 
 def ingest(vantage: Vantage, sources: Sources, options: ArticleOptions) -> IngestReport:
@@ -34,10 +37,14 @@ def read(loader: Loader, options: ArticleOptions, wanted: Filter, table: Table) 
         raise InputError(f"A feed's label cannot hold a comma, as {feed!r} does.")
     zone, market = stamps.find_zone(options.timezone), loader.vantage.zone
     dates: dict[str, DateReader] = {
-        name: cells.date_reader(table, places[name], options) for name in ("stamp", "known") if name in places
+        name: cells.date_reader(table, places[name], options) for name in places if name.startswith(("stamp", "known"))
     }
     sessions = loader.calendar.sessions
     first, last = (sessions[name][end].as_py() for name, end in (("close_at", 1), ("open_at", -2)))
+    loader.describe(table, places)
+    is_fnspid_extract = "url" not in places and all(
+        table.header.find([name]) is not None for name in fnspid_times.COLUMNS[:3]
+    )
     for batch in table.batches(pad=True, **places):
         cells.read_tickers(batch, options.ticker, several=True)
         loader.leave_out(batch.keep(wanted.has_ticker(batch["ticker"])))
@@ -49,6 +56,12 @@ def read(loader: Loader, options: ArticleOptions, wanted: Filter, table: Table) 
         loader.leave_out(batch.keep(wanted.has_time(batch.array("available_at"))))
         batch["text"] = _text([batch[name] for name in places if name.startswith("text")])
         batch.reject(pc.equal(batch["text"], ""), "no text")
+        if "url" not in places and pc.any(pc.match_substring_regex(batch["text"], SWALLOWED_RECORD)).as_py():
+            table.check_quotes()
+        if "clock" in batch:
+            loader.remark(UNREAD_CLOCKS, ((batch.array("clock") != "") & batch.array("is_date_only")).sum())
+        if is_fnspid_extract:
+            loader.remark(UNCORRECTED, (~batch.array("is_date_only")).sum())
         vendor_ids = cells.ids(batch["id"]) if "id" in batch else pa.repeat("", len(batch))
         rows = {
             "feed": pa.repeat(feed, len(batch)),
@@ -73,16 +86,17 @@ def _find_columns(table: Table, options: ArticleOptions) -> dict[str, int]:
         texts = (
             [title, body if summary is None else summary] if title is not None else [summary if body is None else body]
         )
-    if not options.ticker:
-        header.require(
-            columns.TICKER, options.ticker_column, "tickers", "Name it with --ticker-column, or pass --ticker."
-        )
+    known = (
+        [header.find((), options.known_column)]
+        if options.known_column
+        else [header.find([name]) for name in columns.KNOWN]
+    )
     is_fnspid = all(header.find([name]) is not None for name in fnspid_times.COLUMNS)
     optional = {
         "clock": header.find(
             () if stamp else [name for name in columns.CLOCK if header.find([name]) != places["stamp"]], clock
         ),
-        "known": header.find(columns.KNOWN, options.known_column),
+        **{f"known{number or ''}": place for number, place in enumerate(place for place in known if place is not None)},
         "ticker": cells.ticker_column(table, options),
         "id": header.find(columns.ARTICLE_ID, options.id_column),
         "url": header.find(["url"]) if is_fnspid else None,
@@ -94,18 +108,18 @@ def _find_columns(table: Table, options: ArticleOptions) -> dict[str, int]:
 def _read_times(batch: Batch, dates: dict[str, DateReader], zone: tzinfo | None, market: tzinfo) -> None:
     if "clock" in batch:
         batch["stamp"] = _with_clock(batch["stamp"], batch["clock"])
-    stamp = _stamps(batch, "stamp", dates["stamp"], zone)
+    stamp = _stamps(batch, "stamp", dates["stamp"], zone).unconverted(market)
     available, is_date_only = stamp.available(market), stamp.is_bare
     if "url" in batch:
         available, is_date_only = fnspid_times.correct(stamp, available, batch["url"])
-    known = _stamps(batch, "known", dates["known"], zone).available(market) if "known" in batch else available
+    known, is_unread = np.full(len(batch), stamps.NAT), np.full(len(batch), False)
+    for name in dates.keys() - {"stamp"}:  # of several known-at times, the latest counts
+        stated = _stamps(batch, name, dates[name], zone).unconverted(market).available(market)
+        known, is_unread = np.fmax(known, stated), is_unread | (np.isnat(stated) & (batch.array(name) != ""))
     batch["published_at"], batch["available_at"] = stamp.published, np.fmax(available, known)
-    batch["is_date_only"], batch["is_stated"] = is_date_only, ~np.isnat(known) & ("known" in batch)
+    batch["is_date_only"], batch["is_stated"], batch["is_unread"] = is_date_only, ~np.isnat(known), is_unread
     cells.reject_unreadable(batch, np.isnat(stamp.written), "stamp", "time")
-    if "known" in batch:
-        batch.reject(
-            pc.and_not(pc.not_equal(batch["known"], ""), batch["is_stated"]), "no readable known-at time", "known"
-        )
+    batch.reject(batch["is_unread"], "no readable known-at time", "known")
 
 
 def _stamps(batch: Batch, name: str, dates: DateReader, zone: tzinfo | None) -> stamps.Stamps:

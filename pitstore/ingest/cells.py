@@ -1,5 +1,6 @@
 """What articles, prices and returns have in common: tickers, dates and the caller's filter."""
 
+import re
 import unicodedata
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -21,6 +22,7 @@ from pitstore.ingest.tables import Table
 INSTANT = pa.timestamp("us", "UTC")
 # How tools spell an empty cell. NA and NAN are real tickers, but only in capitals.
 NO_TICKER = pa.array(["", "nan", "NaN", "None", "null", "NULL", "N/A", "n/a", "#N/A", "<NA>", "-"])
+NAMED = re.compile(r"""['"](?:ticker|symbol|name)['"]: ?['"]([^'"]+)""")
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,11 @@ def number_reader(table: Table, place: Any, options: NumericOptions) -> NumberRe
     return NumberReader(table.file, options.decimal, lambda: table.cells(place))
 
 
-def ticker_column(table: Table, options: DatedOptions) -> int | None:
+def ticker_column(table: Table, options: DatedOptions, *, is_needed: bool = True) -> int | None:
+    if is_needed and not options.ticker:
+        table.header.require(
+            columns.TICKER, options.ticker_column, "tickers", "Name it with --ticker-column, or pass --ticker."
+        )
     place = table.header.find(columns.TICKER, options.ticker_column)
     if place is not None and options.ticker:
         raise InputError(f"{table.file} names its tickers in the column {table.header.names[place]!r}; drop --ticker.")
@@ -69,8 +75,11 @@ def read_tickers(batch: Batch, ticker: str | None, *, several: bool = False) -> 
     """Put tickers in capitals and reject records without one. With `several`, a list gives a record for each."""
     if "ticker" not in batch:
         batch["ticker"] = pa.repeat(unicodedata.normalize("NFKC", ticker or "").strip().upper(), len(batch))
-        return batch.reject(np.full(len(batch), not (ticker or "").strip()), "no ticker")
+        batch.reject(np.full(len(batch), not (ticker or "").strip()), "no ticker")
+        return
     if several and pc.any(pc.match_substring_regex(batch["ticker"], r"[,;|\[\]{}'\"$]")).as_py():
+        if pc.any(pc.starts_with(batch["ticker"], "[{")).as_py():  # a list of objects, as pandas prints it
+            batch["ticker"] = [",".join(NAMED.findall(cell)) or cell for cell in batch["ticker"].to_pylist()]
         bare = pc.replace_substring_regex(batch["ticker"], r"^[\s,;|\[\]{}'\"$]+|[\s,;|\[\]{}'\"$]+$", "")
         lists = pc.split_pattern_regex(bare, r"\s*[,;|'\"$][\s,;|'\"$]*")
         batch.table = batch.table.take(pc.list_parent_indices(lists))
@@ -79,7 +88,8 @@ def read_tickers(batch: Batch, ticker: str | None, *, several: bool = False) -> 
     if not pc.all(pc.ascii_is_printable(batch["ticker"]), min_count=0).as_py():
         batch["ticker"] = pc.utf8_normalize(batch["ticker"], "NFKC")
         batch.reject(pc.invert(pc.utf8_is_printable(batch["ticker"])), "no readable ticker", "ticker")
-    batch["ticker"] = pc.utf8_upper(batch["ticker"])
+    has_point = pc.any(pc.ends_with(batch["ticker"], ".0")).as_py()
+    batch["ticker"] = pc.utf8_upper(ids(batch["ticker"]) if has_point else batch["ticker"])
 
 
 def ids(cells: pa.Array) -> pa.Array:

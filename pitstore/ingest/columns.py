@@ -11,14 +11,14 @@ TICKER = (
     "mentionedcompanies", "relatedtickers", "permno",
 )  # fmt: skip
 STAMP = (
-    "publishedat", "publishedutc", "timepublished", "datepublish", "datepublished", "publishtime", "publishedtime",
-    "published", "publishdate", "publisheddate", "publicationdate", "publicationtime", "pubdate", "timestamp",
+    "publishedat", "publishedutc", "timepublished", "datepublish", "datepublished", "published", "publishdate",
+    "publisheddate", "publicationdate", "pubdate", "publishtime", "publishedtime", "publicationtime", "timestamp",
     "datetime", "createdat", "created", "date", "day", "time", "knownat", "availableat",
 )  # fmt: skip
-CLOCK = ("exacttime", "timeofday", "clock", "publishtime", "publishedtime", "time")
+CLOCK = ("exacttime", "timeofday", "clock", "publishtime", "publishedtime", "publicationtime", "time")
 KNOWN = (
     "knownat", "availableat", "receivedat", "ingestedat", "firstseen", "firstseenat", "deliveredat", "knowntime",
-    "updatedat", "updated",
+    "crawldate", "updatedat", "updated", "lastupdated", "modifiedat", "lastmodified",
 )  # fmt: skip
 TITLE = ("title", "headline", "articletitle", "completetitle", "headlines", "newstitle")
 SUMMARY = ("summary", "lsasummary", "abstract", "description", "teaser", "snippet")
@@ -28,7 +28,10 @@ ARTICLE_ID = ("articleid", "vendorid", "storyid", "newsid", "id", "uuid")
 DAY = ("enddate", "date", "tradedate", "tradingdate", "dlycaldt", "datadate", "day", "datetime", "timestamp", "time")
 OPEN = ("open", "openprice", "pxopen", "openprc")
 CLOSE = ("close", "closelast", "closeprice", "closingprice", "pxlast", "last", "price")
-ADJUSTED_CLOSE = ("adjclose", "adjustedclose", "closeadj", "closeadjusted", "adjcloseprice", "adjustedcloseprice")
+ADJUSTED_CLOSE = (
+    "adjclose", "adjustedclose", "closeadj", "closeadjusted", "adjcloseprice", "adjustedcloseprice", "adjprice",
+    "adjustedprice", "adjusted",
+)  # fmt: skip
 RETURN = ("closeclose", "totalreturn", "totalret", "dlyret", "ret", "return", "returns", "dailyreturn")
 OPEN_CLOSE = ("openclose",)
 DELISTING = ("dlret", "delistingreturn")

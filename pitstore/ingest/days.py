@@ -26,8 +26,9 @@ class Sessions:
             return texts.cast(pa.date32()).to_numpy(zero_copy_only=False)
         except pa.ArrowInvalid:
             stamp = stamps.read(texts, dates, None)
-        local = pd.DatetimeIndex(stamp.instant, tz="UTC").tz_convert(self.zone).tz_localize(None)
-        return np.where(stamp.is_bare | np.isnat(stamp.instant), stamp.day, local.to_numpy().astype("datetime64[D]"))
+        stamp = stamp.unconverted(self.zone)
+        local = stamps.to_clock(stamp.instant, self.zone)
+        return np.where(stamp.is_bare | np.isnat(stamp.instant), stamp.day, local.astype("datetime64[D]"))
 
     def place(self, batch: Batch, dates: DateReader) -> None:
         """Give each record its `session`, and reject those that have none that has closed."""

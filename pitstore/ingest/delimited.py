@@ -22,6 +22,7 @@ HEAD_LINES = 50
 LINE = re.compile(rb"[^\r\n]*(\r\n|\r|\n|$)")
 SEPARATORS = ",\t;|"
 MISSHAPEN = "not as many cells as the header (a stray separator, quote or line break)"
+QUOTES = "Mend the file or, if it never quotes its cells, pass --no-quotes."
 SHORT_ROW = "short row"  # a batch's column that holds the text of each row that lacks cells
 # Appended as a last record. If it is not read as one, a quote was left open and has swallowed the end of the file.
 END_MARK = "\x1fend of file\x1f"
@@ -33,6 +34,7 @@ class Layout:
     separator: str
     n_lines: int  # down to the header
     n_bytes: int
+    has_quotes: bool = True
 
 
 def find_header(head: bytes, known: Collection[str]) -> Layout:
@@ -72,7 +74,11 @@ def batches(file: str, stream: IO[bytes], layout: Layout, wanted: dict[str, int]
             use_threads=False, block_size=MAX_RECORD_BYTES, column_names=[str(place) for place in range(width)]
         ),
         pyarrow.csv.ParseOptions(
-            delimiter=layout.separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+            delimiter=layout.separator,
+            quote_char='"' if layout.has_quotes else False,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
         ),
         pyarrow.csv.ConvertOptions(
             include_columns=[str(place) for place in places], column_types={str(place): pa.string() for place in places}
@@ -91,7 +97,9 @@ def batches(file: str, stream: IO[bytes], layout: Layout, wanted: dict[str, int]
         yield from _mend(file, passed, layout, wanted)
     if not odd or odd[-1].text != END_MARK:
         record = layout.n_lines + max([last, *(row.number for row in odd)])
-        raise InputError(f"{file}, record {record}: a quote is opened and never closed, so the rest cannot be read.")
+        raise InputError(
+            f"{file}, record {record}: a quote is opened and never closed, so the rest cannot be read. {QUOTES}"
+        )
     yield from _mend(file, odd[:-1], layout, wanted)
 
 
@@ -115,7 +123,7 @@ def _mend(file: str, rows: list[pyarrow.csv.InvalidRow], layout: Layout, wanted:
     named = max(place for place, name in enumerate(layout.names) if name.strip()) + 1
     good, bad = [], []
     for row in rows:
-        cells = [] if len(row.text) > csv.field_size_limit() else _split(row.text, layout.separator)
+        cells = [] if len(row.text) > csv.field_size_limit() else _split(row.text, layout)
         if cells and not "".join(cells[width:]).strip():
             good.append((row.number, cells + [""] * width, row.text if len(cells) < named else ""))
         else:
@@ -128,8 +136,26 @@ def _mend(file: str, rows: list[pyarrow.csv.InvalidRow], layout: Layout, wanted:
     yield batch
 
 
-def _split(text: str, separator: str) -> list[str]:
-    return next(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True), [])
+def _split(text: str, layout: Layout) -> list[str]:
+    if not layout.has_quotes:
+        return text.split(layout.separator)
+    return next(csv.reader(io.StringIO(text, newline=""), delimiter=layout.separator, skipinitialspace=True), [])
+
+
+def check_quotes(file: str, stream: IO[bytes], layout: Layout) -> None:
+    """Refuse a cell of several lines whose closing quote is in mid-text: two stray quotes have swallowed records."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
+    reader = csv.reader(io.TextIOWrapper(stream, "utf-8", "replace", ""), delimiter=layout.separator, strict=True)
+    while True:
+        first = reader.line_num + 1
+        try:
+            if next(reader, None) is None:
+                return
+        except csv.Error:
+            if reader.line_num > first:
+                raise InputError(
+                    f"{file}: a stray quote joins lines {first} to {reader.line_num} into one text. {QUOTES}"
+                ) from None
 
 
 def _source(stream: IO[bytes]) -> Any:

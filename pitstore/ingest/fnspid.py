@@ -53,7 +53,7 @@ def ingest(
             loader.read(news, options, partial(articles.read, loader, options, wanted), "articles")
         if history:
             read = partial(prices.read, loader, days.Sessions(loader.calendar), PriceOptions(), wanted)
-            loader.read(history, PriceOptions(), read, "returns")
+            loader.read(history, PriceOptions(), read, "returns", may_be_empty=len(history) > 1)
     if not (news and history):
         log.warning("%s has no %s.", folder, "prices in Stock_price/" if news else "news in Stock_news/")
     return loader.report

@@ -1,7 +1,7 @@
 """Appends rows chunk by chunk under an unfinished write, which becomes a load, and visible, only at the end."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -38,9 +38,12 @@ class IngestReport:
     rejected: Counter[str] = field(default_factory=Counter)
     remarks: Counter[str] = field(default_factory=Counter)
     run: str | None = None
+    live: bool = False
+    columns: list[str] = field(default_factory=list)  # how the files' columns were understood
 
     def __repr__(self) -> str:
         lines = [f"Load {self.load}" + f", into the run {self.run}" * bool(self.run)]
+        lines += [f"  columns: {layout}" for layout in self.columns[:3]]
         for table, n in self.stored.items():
             corrected = f", {self.corrected[table]:,} corrected" * bool(self.corrected[table])
             lines.append(f"  {table}: {n:,} stored{corrected}, {self.repeated[table]:,} repeated")
@@ -56,7 +59,7 @@ class Loader:
 
     def __init__(self, vantage: Vantage, write_id: int, calendar: calendars.Calendar, *, live: bool) -> None:
         self.vantage, self.write_id, self.calendar = vantage, write_id, calendar
-        self.report = IngestReport()
+        self.report = IngestReport(live=live)
         self.before_finishing: Callable[[Connection], None] = lambda connection: None
         self._writer = versions.Writer(vantage, write_id, live=live)
         self._buffers: dict[str, list[pa.Table]] = defaultdict(list)
@@ -65,7 +68,15 @@ class Loader:
         self._n_rows, self._examples = 0, dict[str, str]()
         self._show_progress: Callable[[], None] = lambda: None
 
-    def read(self, sources: Sources, options: FileOptions, consume: Callable[[Table], None], what: str) -> None:
+    def read(
+        self,
+        sources: Sources,
+        options: FileOptions,
+        consume: Callable[[Table], None],
+        what: str,
+        *,
+        may_be_empty: bool = False,
+    ) -> None:
         """Pass each table of each source to `consume`. A source that yields no row at all is an error."""
         found = tables.expand(sources)
         sizes = [source.stat().st_size if isinstance(source, Path) else 0 for source in found]
@@ -82,10 +93,19 @@ class Loader:
                 opened.clear()
                 for table in tables.tables(source, options, opened.append):
                     consume(table)
-                if not self._n_rows:
+                if not (self._n_rows or may_be_empty):
                     raise self.nothing(f"{tables.label(source)} yields no {what}")
                 self.report.files.append(tables.label(source))
                 bar.update((done := done + size) - bar.n)
+
+    def describe(self, table: Table, places: Mapping[str, int | str | None]) -> None:
+        """Note which column plays each part, so that a wrong choice can be seen."""
+        names = {
+            part: repr(table.header.names[place]) if isinstance(place, int) else place for part, place in places.items()
+        }
+        layout = ", ".join(f"{part.rstrip('0123456789')} {name}" for part, name in names.items() if name)
+        if layout not in self.report.columns and len(self.report.columns) < 20:
+            self.report.columns.append(layout)
 
     def nothing(self, finding: str) -> InputError:
         reasons = "".join(f"\n  {reason}{example}" for reason, example in self._examples.items())

@@ -14,6 +14,7 @@ def option(help: str, default: Any = None, **cli: Any) -> Any:
 @dataclass(frozen=True, kw_only=True)
 class FileOptions:
     encoding: str = option("Text encoding, such as cp1252 or utf-16.", "utf-8")
+    no_quotes: bool = option("Read quotation marks in a CSV or TSV file as ordinary text.", False)
 
     def __post_init__(self) -> None:
         try:

@@ -46,6 +46,8 @@ def read(loader: Loader, sessions: days.Sessions, options: PriceOptions, fnspid:
         places = _find_columns(series, options)
         if places["ticker"] is None:
             ticker = options.ticker or ticker or (_stem(table) if is_fnspid else _ticker_from_name(table))
+        if not is_fnspid:
+            loader.describe(series, places | ({"ticker": repr(ticker)} if places["ticker"] is None else {}))
         batch = series.whole(**places)
         batch.keep(batch.array("record") > n_header_rows)
         cells.read_tickers(batch, ticker)
@@ -88,7 +90,7 @@ def _find_columns(table: Table, options: PriceOptions) -> dict[str, int | None]:
         close, adjusted = (named, adjusted) if close is None else (close, named)
     return {
         "date": header.require(columns.DAY, options.date_column, "dates", "Name it with --date-column."),
-        "ticker": cells.ticker_column(table, options),
+        "ticker": cells.ticker_column(table, options, is_needed=False),
         "close": close,
         "adjusted": adjusted,
         "open": None if close is None else header.find(columns.OPEN),  # an open cannot be set against an adjusted close
@@ -153,7 +155,7 @@ def _rounding(prices: np.ndarray, end: np.ndarray) -> np.ndarray:
 
 def _is_near_split(growth: np.ndarray) -> np.ndarray:
     size = np.maximum(growth, 1 / growth)
-    return np.any(
+    return ((size > 7) & (size < 1100)) | np.any(
         [(np.abs(size / ratio - 1) <= room) & ((growth < 1) | (ratio >= 2)) for ratio, room in SPLITS.items()], axis=0
     )
 

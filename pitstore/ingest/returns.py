@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 
 from pitstore.errors import InputError
@@ -25,10 +26,6 @@ def ingest(vantage: Vantage, sources: Sources, options: ReturnOptions) -> Ingest
 
 def read(loader: Loader, sessions: days.Sessions, options: ReturnOptions, table: Table) -> None:
     header = table.header
-    if not options.ticker:
-        header.require(
-            columns.TICKER, options.ticker_column, "tickers", "Name it with --ticker-column, or pass --ticker."
-        )
     date = header.require(columns.DAY, options.date_column, "dates", "Name it with --date-column.")
     places = {
         "ticker": cells.ticker_column(table, options),
@@ -39,6 +36,7 @@ def read(loader: Loader, sessions: days.Sessions, options: ReturnOptions, table:
         "open_close": header.find(columns.OPEN_CLOSE),
         "delisting": header.find(columns.DELISTING),
     }
+    loader.describe(table, {"date": date, **places})
     dates = cells.date_reader(table, date, options)
     numbers = {name: cells.number_reader(table, places[name], options) for name in VALUES}
     for batch in table.batches(date=date, **places):
@@ -47,6 +45,11 @@ def read(loader: Loader, sessions: days.Sessions, options: ReturnOptions, table:
         if "start" in batch:
             is_daily = sessions.days(batch["start"], dates) == sessions.dates[batch.array("session") - 1]
             batch.reject(~is_daily, "does not start on the trading day before", "start")
+        elif "delisting" not in batch and _is_periodic(sessions, batch):
+            raise InputError(
+                f"{table.file} has returns only at the ends of weeks or months, so they seem not to be daily. "
+                "If they are, add a start_date column with the trading day before each."
+            )
         own, within, delisting = (
             _fractions(batch, name, numbers[name](batch[name]), options.unit)
             if name in batch
@@ -62,6 +65,12 @@ def read(loader: Loader, sessions: days.Sessions, options: ReturnOptions, table:
         loader.take("returns", rows, batch)
 
 
+def _is_periodic(sessions: days.Sessions, batch: Batch) -> bool:
+    session = np.unique(batch.array("session"))
+    last, following = (pd.DatetimeIndex(sessions.dates[session + step]) for step in (0, 1))
+    return len(session) >= 3 and any((last.to_period(period) != following.to_period(period)).all() for period in "WM")
+
+
 def _fractions(batch: Batch, name: str, values: np.ndarray, unit: str | None) -> np.ndarray:
     """Scale what has no percent sign. Without a unit, refuse values that look like percentages."""
     is_bare = ~np.asarray(pc.ends_with(batch[name], "%"))
@@ -69,7 +78,7 @@ def _fractions(batch: Batch, name: str, values: np.ndarray, unit: str | None) ->
         return np.where(is_bare, values / 100, values)
     values = np.where(np.isin(values, CRSP_MISSING), np.nan, values)
     moves = np.abs(values[is_bare & np.isfinite(values) & (values != 0)])
-    is_usually_large = name != "delisting" and len(moves) >= 5 and np.median(moves) > 0.25
+    is_usually_large = name != "delisting" and len(moves) >= 3 and np.median(moves) > 0.25
     if unit is None and (is_usually_large or (values[is_bare] < -1).any()):
         row = np.nanargmin(values) if (values < -1).any() else np.nanargmax(np.abs(values))
         raise InputError(

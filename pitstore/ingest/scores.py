@@ -36,7 +36,8 @@ MATCH = """
         from _file inner join candidates on candidates.vendor_id = _file.id
     )
     select * exclude (wanted_ticker, feed, vendor_id) replace (article_id::varchar as article_id),
-        min((feed, published_at)) over story != max((feed, published_at)) over story as is_ambiguous
+        min((feed, published_at)) over story != max((feed, published_at)) over story
+            or count(*) over (partition by record, ticker) > 1 as is_ambiguous
     from matches
     where wanted_ticker in ('', ticker)
     window story as (partition by record)
@@ -90,12 +91,18 @@ def _match(loader: Loader, options: ScoreOptions, cutoff: datetime, matched: lis
     batch["id"] = cells.ids(batch["id"])
     batch["score"] = cells.number_reader(table, score, options)(batch["cell"])
     batch.reject(np.isnan(batch.array("score")), "no readable score", "cell")
+    is_probability = len(batch) > 0 and bool(((batch.array("score") >= 0) & (batch.array("score") <= 1)).all())
+    if is_probability and not options.score_column and header.find(["label"]) is not None:
+        raise InputError(
+            f"{table.file} has a label beside scores from 0 to 1, so they seem to be a classifier's confidence. Give "
+            "a signed score, such as p(positive) - p(negative), or pass --score-column if higher does mean a rise."
+        )
     found = _articles(loader.vantage, batch, options.feed)
     batch.reject(~np.isin(batch.array("record"), found["record"].to_numpy()), "no such article", "id")
     if len(ambiguous := found.filter(found["is_ambiguous"])):
         raise InputError(
-            f"{table.file}, record {ambiguous['record'][0]}: this vendor id names articles of several feeds or times. "
-            "Pass --feed, or use the article_id of the `articles` view."
+            f"{table.file}, record {ambiguous['record'][0]}: this vendor id names articles of several feeds or "
+            "versions. Pass --feed, or use the article_id of the `articles` view."
         )
     distinct = found.select(["article_id", "score"]).to_pandas().drop_duplicates()["article_id"]
     is_contested = found["article_id"].to_pandas().isin(distinct[distinct.duplicated()]).to_numpy()

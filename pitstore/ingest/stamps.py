@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import date, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
@@ -16,13 +16,25 @@ from pitstore.ingest.dates import DateReader
 
 PARTS = (
     r"(?i)^(?P<date>[^:]*?)(?:(?:t|[ ,]+(?:at |— |- )?)(?P<hour>\d\d?):(?P<minute>\d\d)"
-    r"(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]\.?m\b\.?)? ?(?P<zone>.*))?$"
+    r"(?::(?P<second>\d{1,3}(?:\.\d+)?))? ?(?P<half>[ap]\.?m\b\.?)? ?(?P<zone>.*))?$"
 )
-COMPACT = (r"^((?:19|20)\d{6})T?(\d\d)(\d\d)(\d\d)(Z|[+-]\d\d:?\d\d)?$", r"\1 \2:\3:\4\5")
+COMPACT = (r"^((?:19|20)\d{6})T?(\d\d)(\d\d)(\d\d)?(Z|[+-]\d\d:?\d\d)?$", r"\1 \2:\3:0\4\5")
 EPOCH = r"^(\d{9,10}(\.\d+)?|\d{12,13}(\.0)?|\d{16}|\d{19})$"
 OFFSET = re.compile(r"(?:utc|gmt)? ?([+-])(\d\d?):?([0-5]\d)?(?: ?\(?[a-z ]+\)?)?")
 # Only abbreviations with one meaning. CST, IST and BST have several, so they count as no zone.
-HOURS = {"z": 0, "utc": 0, "gmt": 0, "est": -5, "edt": -4, "pst": -8, "pdt": -7, "cet": 1, "cest": 2, "jst": 9}
+HOURS = {
+    "z": 0,
+    "utc": 0,
+    "gmt": 0,
+    "est": -5,
+    "edt": -4,
+    "cdt": -5,
+    "pst": -8,
+    "pdt": -7,
+    "cet": 1,
+    "cest": 2,
+    "jst": 9,
+}
 REGIONS = {"et": "America/New_York", "ct": "America/Chicago", "pt": "America/Los_Angeles"}
 DAY, MICROSECOND, NAT = np.timedelta64(1, "D"), np.timedelta64(1, "us"), np.datetime64("NaT", "us")
 
@@ -47,6 +59,15 @@ class Stamps:
         """The stamp itself. A bare date stands as midnight UTC, however it was spelled."""
         return np.where(self.is_bare, self.written, self.instant)
 
+    def unconverted(self, market: tzinfo) -> "Stamps":
+        """Bare dates that were converted to another zone gain a clock, but all fall on one zone's midnight."""
+        is_timed = ~self.is_bare & ~np.isnat(self.instant)
+        for zone in (UTC, market) if len(pd.unique(self.instant[is_timed][:1000])) >= 3 else ():
+            clocks = to_clock(self.instant, zone)
+            if (clocks == clocks.astype("datetime64[D]"))[is_timed].all():
+                return Stamps(np.where(is_timed, clocks, self.written), self.instant)
+        return self
+
     def available(self, market: tzinfo) -> np.ndarray:
         return np.where(self.is_bare, end_of_day(self.day, market), self.instant)
 
@@ -54,13 +75,17 @@ class Stamps:
 def find_zone(name: str | None) -> tzinfo | None:
     if name is None:
         return None
-    if (zone := _zone(name)) is None:
+    if (zone := _zone(str(name))) is None:
         raise InputError(f"Unknown time zone {name!r}. Write it as UTC, America/New_York, Europe/Berlin or +05:30.")
     return zone
 
 
 def end_of_day(days: np.ndarray, zone: tzinfo) -> np.ndarray:
     return to_utc((days + DAY).astype("datetime64[us]") - MICROSECOND, zone)
+
+
+def to_clock(instants: np.ndarray, zone: tzinfo) -> np.ndarray:
+    return pd.DatetimeIndex(instants, tz="UTC").tz_convert(zone).tz_localize(None).to_numpy("datetime64[us]")
 
 
 def to_utc(clocks: np.ndarray, zone: tzinfo) -> np.ndarray:
@@ -83,7 +108,7 @@ def read(cells: pa.Array, dates: DateReader, default_zone: tzinfo | None) -> Sta
     texts, places = encoded.dictionary, encoded.indices.to_numpy()
     parts = _parts(texts)
     spelled = parts.field("date").fill_null("").dictionary_encode()
-    is_epoch = _flags(pc.match_substring_regex(texts, EPOCH))
+    is_epoch = _flags(pc.match_substring_regex(parts.field("date"), EPOCH))
     days = read_days(spelled.dictionary, dates)
     days = np.where((days > np.datetime64("1800")) & (days < np.datetime64("2200")), days, NAT)
     written = days[spelled.indices.to_numpy()] + _clock(parts)
@@ -94,9 +119,14 @@ def read(cells: pa.Array, dates: DateReader, default_zone: tzinfo | None) -> Sta
         rows = zones.indices.to_numpy() == index
         if not (zone := _zone(name)) and not re.fullmatch(r"[A-Z]{0,5}", name):
             written[rows] = NAT
-        elif zone := zone or default_zone:
+        elif zone := zone or (default_zone if not name or name in _abbreviations(default_zone) else None):
             instant[rows] = to_utc(written[rows], zone)
     if is_epoch.any():
+        if _abbreviations(default_zone) - {"UTC"}:
+            raise InputError(
+                f"A stamp such as {texts.filter(is_epoch)[0]} counts from 1970 in UTC, which --timezone contradicts. "
+                "If it is a true instant, drop --timezone. If it was a local clock, save the times as text."
+            )
         written[is_epoch] = instant[is_epoch] = _from_epoch(texts.filter(is_epoch))
     return Stamps(written[places], instant[places])
 
@@ -106,6 +136,10 @@ def read_days(texts: pa.Array, dates: Callable[[str], date | None]) -> np.ndarra
         return texts.cast(pa.date32()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return np.array([dates(text) for text in texts.to_pylist()], "datetime64[D]")
+
+
+def _abbreviations(zone: tzinfo | None) -> set[str | None]:
+    return {datetime(2020, month, 1, tzinfo=zone).tzname() for month in (1, 7)} if zone else set()
 
 
 def _parts(texts: pa.Array) -> pa.StructArray:

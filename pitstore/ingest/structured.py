@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import IO, Any
 
@@ -108,4 +109,7 @@ def _series_as_text(series: pd.Series) -> pa.Array:
 def _as_text(values: pa.Array) -> pa.Array:
     if pa.types.is_nested(values.type):
         return pa.array(map(_spell, values.to_pylist()), pa.string())
+    if pa.types.is_floating(values.type):
+        with suppress(pa.ArrowInvalid):  # ids and epochs become floats beside a gap, and would print as 1.2e+10
+            values = values.cast(pa.int64())
     return values.cast(pa.string())

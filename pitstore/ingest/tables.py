@@ -8,12 +8,14 @@ import gzip
 import io
 import lzma
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from itertools import chain, pairwise
 from pathlib import Path, PurePath
 from typing import IO, Any, TypeAlias
@@ -48,6 +50,9 @@ class Table:
         self.file = file
         self.header = columns.Header(file, names)
         self._read = read
+        self.check_quotes: Callable[[], None] = lambda: (
+            None
+        )  # slow, so it is for a text that looks like several records
 
     def renamed(self, names: list[str]) -> "Table":
         return Table(self.file, names, self._read)
@@ -79,9 +84,11 @@ class Table:
 def expand(sources: Sources) -> list[Path | pd.DataFrame]:
     """List the sources, with the data files of any folder among them."""
     found: list[Path | pd.DataFrame] = []
-    for source in [sources] if isinstance(sources, Source) else sources:
+    for source in [sources] if isinstance(sources, Source) or not isinstance(sources, Iterable) else sources:
         if isinstance(source, pd.DataFrame):
             found.append(source)
+        elif not isinstance(source, str | os.PathLike):
+            raise InputError(f"A source is a path or a pandas DataFrame, not a {type(source).__name__}.")
         elif (path := Path(source).expanduser()).is_dir():
             found += data_files(path)
         elif path.is_file():
@@ -122,7 +129,7 @@ def tables(source: Path | pd.DataFrame, options: FileOptions, watch: Callable[[I
             members = ((file, member.result()) for (file, member), _ in pairwise(chain(ahead, [("", Future())])))
         for file, opener in members:
             with _reading(file):
-                table = _from_file(file, opener, options.encoding, known)
+                table = _from_file(file, opener, options, known)
             if table:
                 yield table
 
@@ -155,8 +162,9 @@ def _reading(file: str) -> Iterator[None]:
         raise InputError(f"Cannot read {file}: {' '.join(str(error).split())[:300]}") from None
 
 
-def _from_file(file: str, opener: Opener, encoding: str, known: Collection[str]) -> Table | None:
+def _from_file(file: str, opener: Opener, options: FileOptions, known: Collection[str]) -> Table | None:
     """Tell the format by the first bytes. An empty file has no table."""
+    encoding = options.encoding
 
     @contextmanager
     def open_text() -> Iterator[IO[bytes]]:
@@ -180,14 +188,21 @@ def _from_file(file: str, opener: Opener, encoding: str, known: Collection[str])
     if not body.strip():
         return None
     if (start := b"".join(body[:200].split())[:2]) in (b"[{", b'{"', b"[]"):
-        return _from_json(file, open_text, structured.json_lines if start == b'{"' else structured.json_array)
-    layout = delimited.find_header(head, known)
+        return _from_json(file, head, open_text, structured.json_lines if start == b'{"' else structured.json_array)
+    layout = replace(delimited.find_header(head, known), has_quotes=not options.no_quotes)
 
     def read(wanted: dict[str, int]) -> Iterator[Batch]:
         with open_text() as stream:
             yield from delimited.batches(file, stream, layout, wanted)
 
-    return Table(file, layout.names, read)
+    @cache
+    def check_quotes() -> None:
+        with _reading(file), open_text() as stream:
+            delimited.check_quotes(file, stream, layout)
+
+    table = Table(file, layout.names, read)
+    table.check_quotes = check_quotes
+    return table
 
 
 def _from_parquet(file: str, opener: Opener) -> Table:
@@ -209,7 +224,7 @@ def _from_frame(frame: pd.DataFrame) -> Table:
     return Table(file, names, lambda wanted: structured.frame_batches(file, _pick(series, wanted)))
 
 
-def _from_json(file: str, open_text: Opener, parse: Callable[[str, IO[str]], Iterator[Any]]) -> Table:
+def _from_json(file: str, head: bytes, open_text: Opener, parse: Callable[[str, IO[str]], Iterator[Any]]) -> Table:
     """The columns are all the keys of all the objects, so that one which appears late is not missed."""
 
     def items() -> Iterator[Any]:
@@ -217,8 +232,8 @@ def _from_json(file: str, open_text: Opener, parse: Callable[[str, IO[str]], Ite
             yield from parse(file, io.TextIOWrapper(stream, "utf-8"))
 
     names = list(dict.fromkeys(key for item in items() if isinstance(item, dict) for key in item))
-    if not names:
-        raise InputError(f"{file} holds no records: JSON has to be an array of objects, or one object a line.")
+    if not names or re.match(rb'\s*\{"[^"]*":\s*\{"0":', head):
+        raise InputError(f"{file} is neither an array of objects nor one object a line. From pandas: orient='records'.")
     return Table(file, names, lambda wanted: structured.json_batches(file, items(), _pick(names, wanted)))
 
 

@@ -28,12 +28,13 @@ class Rules:
 
 
 # Copies of an article within one load keep the latest time, in any order. A later load can move it later, or earlier
-# only by a known-at column: a file that merely lacks that column must not undo it. --live never moves it.
+# only by a known-at column: a file that merely lacks that column must not undo it. --live never moves it,
+# and a time that --live gave is never moved earlier.
 ARTICLE_TIME = """
     case
         when old.version is null then new.available_at
         when $is_live then old.available_at
-        when new.is_stated and not old.is_ours then new.available_at
+        when new.is_stated and not old.is_firm then new.available_at
         else greatest(new.available_at, old.available_at)
     end
 """
@@ -53,8 +54,9 @@ RULES = {
         held="""
             select article_id, version, available_at, vendor_id,
                 write_id = $write_id
+                or write_id in (select write_id from _store.loads where (detail ->> 'live') = 'true')
                 or version in (select version from _store.repeats where write_id = $write_id and table_name = $table)
-                    as is_ours
+                    as is_firm
             from _articles
             semi join _incoming using (article_id)
         """,
@@ -127,7 +129,7 @@ class Writer:
             )
 
     def merge(self, table: str, rows: pa.Table, await_turn: Callable[[], object]) -> tuple[int, int]:
-        """Return how many rows were new, and how many were corrections. The store is touched only after `await_turn`."""
+        """Return how many rows were new, and how many corrections. The store is touched only after `await_turn`."""
         rules, keys, database = RULES[table], withdrawal.KEYS[table], self._vantage.database
         values = {
             "write_id": self._write_id,

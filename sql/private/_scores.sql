@@ -1,4 +1,4 @@
--- One row per run and available article: the newest score.
+-- One row per run and available article: the newest score. A version of NaN retires one that has left the sample.
 -- A score carries a copy of its article's times. Once any article has been corrected or withdrawn, the copies may be
 -- stale, so the times come from the articles instead. The optimiser drops the branch that does not apply.
 create or replace secure view _scores as
@@ -16,6 +16,7 @@ newest as not materialized (
         and stored.article_id = revisions.article_id
         and stored.version < revisions.version
     where _is_loaded(stored.write_id)
+        and not isnan(stored.score)
         and _is_chosen(stored.run_id)
         and (_allows_lookahead() or not stored.is_lookahead)
 )

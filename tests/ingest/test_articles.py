@@ -76,7 +76,14 @@ def test_frames_and_other_encodings(store, tmp_path):
 
 
 STAMPS = [
-    *("2020-01-15T14:30:00.000+0000", "2020-01-15 09:30-05", "2020/01/15 9:30 AM", "20200115T093000", "1579098600"),
+    *(
+        "2020-01-15T14:30:00.000+0000",
+        "2020-01-15 09:30-05",
+        "2020/01/15 9:30 AM",
+        "20200115T093000",
+        "202001150930",
+        "2020-01-15 09:30 CDT",
+    ),
     *("Wed, 15 Jan 2020 14:30:00 GMT", "January 15th, 2020 at 9:30 a.m. ET", "Jan. 15, 2020 — 09:30 am EST"),
     *("15-Jan-20 09:30", "1/15/2020 9:30:00 AM", "2020-01-15 15:30 Europe/Berlin", "2020-01-15 20:00 UTC+05:30"),
 ]
@@ -126,6 +133,36 @@ def test_one_late_row_settles_the_order_of_day_and_month(store, tmp_path, monkey
     assert [row[2] for row in stored(store)] == [utc("2020-02-01"), utc("2020-02-13"), utc("2020-01-02")]
 
 
+@pytest.mark.parametrize("stamp", ["1579098600", "2020-01-15 09:30 BST"])
+def test_a_stamp_that_contradicts_the_named_zone_is_refused(store, stamp):
+    with pytest.raises(InputError, match="--timezone"):
+        store.ingest_articles(news(stamp), timezone="America/New_York")
+
+
+@pytest.mark.parametrize("zones", [("UTC", "America/New_York"), ("America/New_York", "UTC")])
+def test_dates_that_were_converted_to_another_zone_are_still_dates(store, zones):
+    store.ingest_articles(news(*pd.date_range("2020-01-14", periods=3, tz=zones[0]).tz_convert(zones[1])))
+    assert [row[3] for row in stored(store)] == [utc(f"2020-01-{day} 04:59:59.999999") for day in (15, 16, 17)]
+
+
+def test_two_stray_quotes_do_not_put_later_news_into_an_earlier_text(store, tmp_path):
+    titles = ['"We will grow, says CEO', "B goes bankrupt", 'C ships 27" monitor']
+    lines = [f"2020-0{month}-02\tA\t{title}\n" for month, title in enumerate(titles, 3)]
+    file = write(tmp_path, "n.tsv", "date\tticker\ttitle\n" + "".join(lines))
+    with pytest.raises(InputError, match=r"lines 2 to 4 .* --no-quotes"):
+        store.ingest_articles(file)
+    store.ingest_articles(file, no_quotes=True)
+    assert [row[1] for row in stored(store)] == titles
+
+
+def test_the_latest_of_several_known_at_times_counts(store):
+    report = store.ingest_articles(
+        news("2020-01-02 10:00Z").assign(received_at="2020-01-03 10:00Z", updated_at="2020-01-09 10:00Z")
+    )
+    assert stored(store)[0][3] == utc("2020-01-09 10:00")
+    assert "known 'received_at', known 'updated_at'" in str(report)
+
+
 def test_a_date_column_and_a_clock_column(store):
     frame = pd.DataFrame({"Date": ["2020-01-15"] * 2, "Time": ["9:30", ""], "Stock": "A", "Headline": ["x", "y"]})
     store.ingest_articles(frame, timezone="UTC")
@@ -136,9 +173,9 @@ def test_a_date_column_and_a_clock_column(store):
 
 
 def test_several_tickers(store):
-    lists = ["A, B", "['C', 'D']", ["E", "brk.b"], "$F $G", "H;H", "[]", None, "I\0"]
+    lists = ["A, B", "['C', 'D']", ["E", "brk.b"], "$F $G", "H;H", "[]", None, "[{'name': 'J'}]", "10107.0", "I\0"]
     report = store.ingest_articles(news(*[("2020-01-02", tickers) for tickers in lists]))
-    assert [row[0] for row in stored(store)] == ["A", "B", "BRK.B", "C", "D", "E", "F", "G", "H"]
+    assert [row[0] for row in stored(store)] == ["10107", "A", "B", "BRK.B", "C", "D", "E", "F", "G", "H", "J"]
     assert report.rejected == {"no ticker": 2, "no readable ticker": 1}
 
 
@@ -181,7 +218,7 @@ def test_rejected_rows_can_be_listed(store, tmp_path, monkeypatch, block):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("open.csv", 'date,ticker,title\n2020-01-02,A,"open\n2021-01-02,A,the future\n', "record 2: a quote is opened"),
+        ("open.csv", 'date,ticker,title\n2020-01-02,A,"open\nto the end\n', "record 2: a quote is opened"),
         ("empty.csv", "", "yields no articles"),
         ("header.csv", "date,ticker,title", "yields no articles"),
         ("other.csv", "when,who,what\n2020-01-02,A,x\n", "'when', 'who', 'what'. Name it with --time-column"),

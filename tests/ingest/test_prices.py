@@ -103,7 +103,7 @@ def test_a_seam_has_no_close_to_close_return(store, close, adjusted, is_kept):
     assert (close_close is not None, open_close) == (is_kept, 0)
 
 
-@pytest.mark.parametrize("after", [49, 26.5, 66, 1040])
+@pytest.mark.parametrize("after", [49, 26.5, 66, 1040, 20000])
 def test_a_jump_near_a_split_ratio_is_never_guessed(new_store, after):
     frame = closes(100, 100, after, name="close")
     with pytest.raises(InputError, match=r"2020-03-04.*--adjusted.*--unadjusted"):
@@ -147,12 +147,19 @@ def test_a_vendors_returns_with_delistings(store, tmp_path):
     assert report.rejected == {"no readable return": 2}
 
 
-@pytest.mark.parametrize("values", [(1.5, -2.0), (0.5, 0.3, -0.8, 1.1, 0.6)])
+@pytest.mark.parametrize("values", [(1.5, -2.0), (1.2, -0.7, 2.4), (0.5, 0.3, -0.8, 1.1, 0.6)])
 def test_percentages_are_never_taken_for_fractions(store, values):
     with pytest.raises(InputError, match="--unit percent"):
         store.ingest_returns(closes(*values, name="ret"))
     store.ingest_returns(closes(*values, name="ret"), unit="percent")
     assert [row[2] for row in stored(store)] == pytest.approx([value / 100 for value in values])
+
+
+def test_monthly_returns_are_not_taken_for_daily_ones(store):
+    with pytest.raises(InputError, match="seem not to be daily"):
+        store.ingest_returns(
+            closes(0.01, -0.08, -0.12, name="ret").assign(date=["2020-01-31", "2020-02-28", "2020-03-31"])
+        )
 
 
 def test_a_return_over_several_days_is_rejected(store):

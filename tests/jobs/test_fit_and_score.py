@@ -128,7 +128,7 @@ def test_the_default_base_is_the_newest_with_a_source_and_text_left(news_store, 
     adapter = fit(news_store)
     assert (adapter.name, adapter.training["n_articles"]) == ("newer-palm-20201130", 28 * 12)
     news_store.add_checkpoint("rival", source=tiny_gpt2, cutoff="2020-10-20", suite="rival")
-    with pytest.raises(pitstore.InputError, match="newer, rival share .* --base"):
+    with pytest.raises(pitstore.InputError, match=r"newer, rival share .* --base"):
         fit(news_store)
 
 
@@ -152,3 +152,25 @@ def test_an_old_adapter_can_be_had_again_after_a_backfill(news_store, forbid_loa
     assert (after.key != before.key, after.name[: len(before.name) + 1]) == (True, f"{before.name}-")
     forbid_loading()
     assert palm.fit(news_store.asof("2020-11-30", load=before.training["load"]), steps=4, rate=0.01) == before
+
+
+def test_a_run_that_grew_within_a_day_equals_one_scored_at_once(news_store):
+    news_store.ingest_articles(news(*[("2020-12-01 22:00Z", "ELM")] * 12))  # after the close: these trade on the 2nd
+    for when in ("2020-12-01", "2020-12-02"):
+        palm.score(news_store.asof(when), "tiny", after="2020-11-30", per_day=8)
+    sample = news_store.asof("2020-12-02").articles("2020-11-30", per_day=8)
+    assert sorted(news_store.asof().sql("from scores")["article_id"]) == sorted(sample["article_id"])
+    assert news_store.audit().passed
+
+
+def test_an_adapter_whose_text_turns_out_to_be_later_than_its_cutoff(news_store):
+    adapter, before = fit(news_store), news_store.asof().pinned()
+    [article] = before.articles("2020-11-29")[:1].to_dict("records")
+    news_store.ingest_articles(
+        news((article["published_at"], article["ticker"], article["text"])).assign(known_at="2020-12-05"),
+        feed="synthetic",
+    )
+    with pytest.raises(pitstore.LookaheadError, match="read 1 text that a later load has dated after its cutoff"):
+        palm.score(news_store.asof(), adapter)
+    assert not news_store.audit().passed
+    assert palm.score(before, adapter).run == adapter.name

@@ -55,6 +55,7 @@ def test_each_piece_takes_the_newest_base_and_scores_only_until_the_next_refit(n
         "tiny": 120,
         "newer": 264,
     }
+    assert rows(news_store.asof("2020-11-14"), "from runs") == []
     assert result.gains["days"].tolist() == [31, 31]
     assert news_store.audit().passed
 
@@ -95,5 +96,8 @@ def test_signals_rank_all_of_the_latest_day_before_any_return_exists(news_store)
         .stdout.splitlines()[1]
         .startswith(f"1,{expected.idxmax()},")
     )
+    news_store.ingest_articles(news("2021-01-04 15:00Z"))
+    with pytest.raises(pitstore.InputError, match="due for its refit of 2020-12-31"):
+        palm.signals(news_store.asof(), "walk")
     with pytest.raises(pitstore.InputError, match="no run named 'nope'"):
         palm.signals(news_store.asof(), "nope")

@@ -56,7 +56,7 @@ def test_a_swapped_adapter(study):
 def test_changed_base_weights(study, tmp_path):
     write_tiny_gpt2(tmp_path / "base", seed=1)
     assert "files of base" in breaches(study)
-    with pytest.raises(pitstore.StoreError, match="'base'.* have changed"):
+    with pytest.raises(pitstore.StoreError, match=r"'base'.* have changed"):
         palm.score(study.asof(), "a1")
 
 

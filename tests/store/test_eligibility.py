@@ -181,8 +181,15 @@ def test_outside_scores_by_either_id(store, tmp_path):
     ]
 
 
-def test_a_vendor_id_for_several_versions_of_a_story_is_refused(store):
-    store.ingest_articles(news("2020-01-02", "2020-01-03").assign(id="v1"))
+def test_a_classifiers_confidence_is_not_taken_for_a_score(scoring):
+    store, scores = scoring
+    with pytest.raises(InputError, match="confidence"):
+        store.ingest_scores(scores[1:].assign(label=["positive", "negative"], score=0.9), checkpoint="m", run="r")
+
+
+@pytest.mark.parametrize("second", ["2020-01-02", "2020-01-03"])
+def test_a_vendor_id_for_several_versions_of_a_story_is_refused(store, second):
+    store.ingest_articles(news("2020-01-02", second).assign(id="v1"))
     store.add_checkpoint("m", cutoff="2019-12-31")
-    with pytest.raises(InputError, match="several feeds or times"):
+    with pytest.raises(InputError, match="several feeds or versions"):
         store.ingest_scores(pd.DataFrame({"id": ["v1"], "score": [1]}), checkpoint="m", run="r")

@@ -95,7 +95,7 @@ def test_live_rows_count_from_their_ingest(store):
     assert rows(store.asof(), "select close_close from returns") == [(0.02,)]
     [(first_seen,)] = rows(store.asof(), "select available_at from articles")
     for live in (True, False):
-        store.ingest_articles(news("2020-01-02"), live=live)
+        store.ingest_articles(news("2020-01-02").assign(known_at="2020-01-03"), live=live)
         assert rows(store.asof(), "select available_at from articles") == [(first_seen,)]
 
 
