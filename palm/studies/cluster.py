@@ -191,7 +191,7 @@ def _connected(address: str) -> Iterator[Any]:
     try:
         import ray
     except ImportError:
-        raise InputError("--ray needs Ray: pip install 'pitstore[ray]'") from None
+        raise InputError("--ray needs Ray: pip install ray") from None
     with ExitStack() as stack:
         if not ray.is_initialized():
             try:
