@@ -1,8 +1,9 @@
 """The manual's examples run, on synthetic data and with a tiny model under the name gpt2."""
 
 import re
-import runpy
 import shlex
+import subprocess
+import sys
 
 import click
 import pytest
@@ -60,8 +61,8 @@ def test_commands_parse_and_links_resolve(page):
 
 
 def test_the_command_reference_is_current():
-    page = runpy.run_path(str(ROOT / "docs/write_commands.py"))["page"]()
-    assert (ROOT / "docs/commands.md").read_text() == page + "\n", "run `make docs`"
+    page = subprocess.check_output([sys.executable, ROOT / "docs/write_commands.py"], text=True)
+    assert (ROOT / "docs/commands.md").read_text() == page, "run `make docs`"
 
 
 def test_the_readme_lists_every_page():

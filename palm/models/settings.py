@@ -25,6 +25,7 @@ WORDINGS = {
 READOUTS = ("exact", "first-token")
 PROJECTIONS = ("all", "attention", "feed-forward", "authors")
 PRECISIONS = ("float32", "bfloat16")
+MOST = {"steps": 1_000_000, "rank": 1024, "batch": 1024}
 
 
 def check_choice(setting: str, value: object, choices: Collection[str]) -> None:
@@ -55,8 +56,10 @@ class FitSettings:
     def __post_init__(self) -> None:
         for name, least in (("steps", 1), ("rank", 1), ("batch", 1), ("tokens", 2), ("seed", 0)):
             value = getattr(self, name)
-            if type(value) is not int or not least <= value < 2**63:
-                raise ModelError(f"{name} must be a whole number of at least {least} (and below 2^63), not {value!r}")
+            if type(value) is not int or value < least:
+                raise ModelError(f"{name} must be a whole number of at least {least}, not {value!r}")
+            if value > (most := MOST.get(name, 2**63 - 1)):
+                raise ModelError(f"{name} must be at most {most:,}, not {value}")
         check_choice("projections", self.projections, PROJECTIONS)
         if not isinstance(self.padding_in_loss, bool):
             raise ModelError(f"padding_in_loss must be true or false, not {self.padding_in_loss!r}")
