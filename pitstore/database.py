@@ -56,7 +56,10 @@ def workspace() -> Connection:
             "temp_directory": str(Path(tempfile.gettempdir(), f"pitstore-{uuid.uuid4().hex}")),
         }
     )
-    return connection.execute("set timezone = 'UTC'; set calendar = 'gregorian'; set enable_progress_bar = false")
+    # DuckDB's own bar would go to standard output. In a notebook without ipywidgets it is off, and cannot even be set.
+    if scalar(connection, "select current_setting('enable_progress_bar')"):
+        connection.execute("set enable_progress_bar = false")
+    return connection.execute("set timezone = 'UTC'; set calendar = 'gregorian'")
 
 
 class Database:

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import PurePath
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -116,7 +117,7 @@ def _returns(
     present = [name for name in ("close_price", "adjusted_price", "open_price") if name in batch]
     ticker, session = days.one_per_day(batch, present), batch.array("session")
     end = np.flatnonzero((np.diff(ticker) == 0) & (np.diff(session) == 1)) + 1
-    loader.remark(TOO_SHORT, len(batch) - len(end))
+    loader.remark(TOO_SHORT, len(batch) - len(end) - len(pd.unique(ticker[end])))  # a series' first row is no loss
 
     close, adjusted = batch.array(present[0]), batch.array("adjusted_price" if "adjusted" in batch else "close_price")
     growth = adjusted[end] / adjusted[end - 1]
