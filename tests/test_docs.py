@@ -42,6 +42,14 @@ def test_sql_examples(store, query):
     assert len(store.asof().sql(query)) > 0
 
 
+def test_the_readmes_example(store, monkeypatch):
+    monkeypatch.setenv("PITSTORE", str(store.path))
+    [code] = blocks(ROOT / "README.md", "python")
+    *steps, result = code.splitlines()
+    exec("\n".join(steps), names := {})
+    assert eval(result, names)["run"].tolist() == ["palm-2020"]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_commands_parse_and_links_resolve(page):
     for block in blocks(page, "(?:bash|sh|console)"):

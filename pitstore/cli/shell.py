@@ -39,6 +39,8 @@ def run(open_view: Callable[[str | None], View], asof: str | None, form: str | N
                 view, asof = open_view(argument or None), argument or None
             elif command.startswith("."):
                 click.echo(HELP, err=True)
+            elif text and line is not None and ";" not in line:
+                text += f"{line}\n"  # nothing can have ended, so a long statement is not tokenised again and again
             else:
                 statements, text = _split(f"{text}{line}\n" if line is not None else f"{text}\n;")
                 for statement in statements:

@@ -32,7 +32,10 @@ def json_array(file: str, stream: IO[str]) -> Iterator[Any]:
             if not more and start == len(buffer) and "]" in buffer[place:]:
                 return
             if not more:
-                raise InputError(f"Cannot read {file}: its JSON is broken or cut at {buffer[start:][:60]!r}.") from None
+                raise InputError(
+                    f"Cannot read {file}: the JSON record that starts {buffer[start:][:60]!r} is broken, cut, "
+                    f"or over the limit of {MAX_RECORD_BYTES >> 20} MiB."
+                ) from None
             buffer, place = buffer[place:] + more, 0
         else:
             yield item
