@@ -62,7 +62,7 @@ def _score_latest(view: View, name: str, own: list[str], settings: dict[str, Any
         from palm.masking import mask
 
         articles = mask(source, articles)
-    run = view.plan_walk(f"{name}-signals", settings | {"per_day": None, "signals_of": name})
+    run = view.plan_walk(f"{name}-signals", settings | {"per_day": None, "signals_of": name, "from": models[0].cutoff})
     machine = Machine(device, settings["precision"], settings.get("norm_eps"))
     for model, (start, end) in zip(models, pairwise([*(model.cutoff for model in models), newest]), strict=True):
         piece = articles[articles["available_at"].between(start, end, inclusive="right")]

@@ -96,6 +96,7 @@ def test_signals_rank_all_of_the_latest_day_before_any_return_exists(news_store)
         .stdout.splitlines()[1]
         .startswith(f"1,{expected.idxmax()},")
     )
+    assert "all-signals" not in news_store.asof("2020-11-29").sql("from runs")["run"].tolist()  # before its checkpoint
     news_store.ingest_articles(news("2021-01-04 15:00Z"))
     with pytest.raises(pitstore.InputError, match="due for its refit of 2020-12-31"):
         palm.signals(news_store.asof(), "walk")
