@@ -98,6 +98,11 @@ def lineage(vantage: Vantage, checkpoint: Named) -> list[Checkpoint]:
     return chain
 
 
+def knows_until(chain: list[Checkpoint]) -> datetime:
+    """The latest cutoff in a lineage."""
+    return max(link.cutoff for link in chain)
+
+
 def violation(vantage: Vantage, chain: list[Checkpoint]) -> str | None:
     """Say why using the last checkpoint of a lineage as of this time is look-ahead, if it is."""
     own, latest = chain[-1], max(reversed(chain), key=lambda checkpoint: checkpoint.cutoff)

@@ -100,7 +100,7 @@ def _named(
 def _is_lookahead(vantage: Vantage, checkpoint: str, earliest: datetime) -> bool:
     """Whether scoring articles from `earliest` on is look-ahead. If it is, the view has to allow it."""
     chain = checkpoints.lineage(vantage, checkpoint)
-    cutoff = max(ancestor.cutoff for ancestor in chain)
+    cutoff = checkpoints.knows_until(chain)
     if earliest <= cutoff and not vantage.allow_lookahead:
         raise LookaheadError(
             f"The checkpoint {chain[-1].name!r} has the cutoff {vantage.show(cutoff)}, so it may have read an article "

@@ -13,6 +13,7 @@ from palm.probing import words as vocabulary
 from palm.probing.result import ProbeResult
 from palm.probing.statistic import permutation_test
 from pitstore import Checkpoint, InputError, LookaheadError, View
+from pitstore.checkpoints import knows_until
 from pitstore.progress import progress
 from pitstore.weights import fetch
 
@@ -79,7 +80,7 @@ def probe(
     source, machine, chain = view.pinned(), machine or Machine(), view.lineage(checkpoint)
     if not chain[0].source:
         raise InputError(f"{chain[0].name!r} has no source, so there are no weights to probe.")
-    model, cutoff = chain[-1], max(link.cutoff for link in chain)
+    model, cutoff = chain[-1], knows_until(chain)
     named = None if reference is None else view.lineage(reference)[-1]
     if (settled_at := vocabulary.settled_at(source)) is None or max(cutoff, settled_at) >= view.asof:
         result = ProbeResult(model.name, cutoff, view.zone, "cannot tell", _too_little())  # before any download
@@ -87,7 +88,7 @@ def probe(
         why = "No default reference is both eligible as of this time and uncontradicted. Name one with --reference."
         result = ProbeResult(model.name, cutoff, view.zone, "cannot tell", why)
     else:
-        start = max(cutoff, settled_at, *(link.cutoff for link in other.chain))
+        start = max(cutoff, settled_at, knows_until(other.chain))
         result = examine(vocabulary.debuts(source, start), cutoff, start, Reader(view, model, machine), other)
     view.record_verdict(model, result.verdict, result.p_value, result.evidence() | {"load": source.load})
     return result

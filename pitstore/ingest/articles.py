@@ -108,13 +108,13 @@ def _find_columns(table: Table, options: ArticleOptions) -> dict[str, int]:
 def _read_times(batch: Batch, dates: dict[str, DateReader], zone: tzinfo | None, market: tzinfo) -> None:
     if "clock" in batch:
         batch["stamp"] = _with_clock(batch["stamp"], batch["clock"])
-    stamp = _stamps(batch, "stamp", dates["stamp"], zone).unconverted(market)
+    stamp = _stamps(batch, "stamp", dates["stamp"], zone, market)
     available, is_date_only = stamp.available(market), stamp.is_bare
     if "url" in batch:
         available, is_date_only = fnspid_times.correct(stamp, available, batch["url"])
     known, is_unread = np.full(len(batch), stamps.NAT), np.full(len(batch), False)
     for name in dates.keys() - {"stamp"}:  # of several known-at times, the latest counts
-        stated = _stamps(batch, name, dates[name], zone).unconverted(market).available(market)
+        stated = _stamps(batch, name, dates[name], zone, market).available(market)
         known, is_unread = np.fmax(known, stated), is_unread | (np.isnat(stated) & (batch.array(name) != ""))
     batch["published_at"], batch["available_at"] = stamp.published, np.fmax(available, known)
     batch["is_date_only"], batch["is_stated"], batch["is_unread"] = is_date_only, ~np.isnat(known), is_unread
@@ -122,7 +122,7 @@ def _read_times(batch: Batch, dates: dict[str, DateReader], zone: tzinfo | None,
     batch.reject(batch["is_unread"], "no readable known-at time", "known")
 
 
-def _stamps(batch: Batch, name: str, dates: DateReader, zone: tzinfo | None) -> stamps.Stamps:
+def _stamps(batch: Batch, name: str, dates: DateReader, zone: tzinfo | None, market: tzinfo) -> stamps.Stamps:
     stamp = stamps.read(batch[name], dates, zone)
     if (zoneless := np.flatnonzero(~np.isnat(stamp.written) & np.isnat(stamp.published))).size:
         raise InputError(
@@ -130,7 +130,7 @@ def _stamps(batch: Batch, name: str, dates: DateReader, zone: tzinfo | None) -> 
             "does not settle its time zone, and a wrong guess could date an article before it existed. "
             "Pass --timezone, such as UTC or America/New_York."
         )
-    return stamp
+    return stamp.unconverted(market)
 
 
 def _with_clock(days: pa.Array, clocks: pa.Array) -> pa.Array:

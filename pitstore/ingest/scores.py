@@ -48,7 +48,7 @@ MATCH = """
 def ingest(vantage: Vantage, sources: Sources, checkpoint: Named, name: str, options: ScoreOptions) -> IngestReport:
     vantage = replace(vantage, allow_lookahead=options.allow_lookahead)
     chain = checkpoints.lineage(vantage, checkpoint)
-    cutoff = max(link.cutoff for link in chain)
+    cutoff = checkpoints.knows_until(chain)
     with loading(vantage.everything()) as loader:
         matched: list[pa.Table] = []
         loader.read(sources, options, partial(_match, loader, options, cutoff, matched), "scores")
