@@ -24,7 +24,7 @@ import pandas as pd
 import palm
 import pitstore
 from palm.demo import EVENTS, PRODUCTS
-from pitstore.display import grid
+from pitstore.terminal import grid
 from tests.support import write_tiny_gpt2
 
 ASOF, LATE = "2020-11-30", "2023-11-30"

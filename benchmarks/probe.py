@@ -20,7 +20,7 @@ import pitstore
 from benchmarks.probe_names import survival
 from palm.probing import words
 from palm.probing.examining import Reader, examine
-from pitstore.display import grid
+from pitstore.terminal import grid
 
 CUTOFFS = ["2019-10-03", "2020-03-31", "2020-06-30", "2020-12-31", "2021-06-30", "2021-12-31", "2022-06-30"]
 CUTOFFS += ["2022-12-31"]

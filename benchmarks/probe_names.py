@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from palm.masking import mask
+from palm.scorers.masking import mask
 from pitstore import View
 
 # Written from general knowledge of the companies, as patterns. Masking never sees it.

@@ -18,7 +18,7 @@ import pandas as pd
 
 import pitstore
 from benchmarks import synthetic_fnspid
-from pitstore.database import Database
+from pitstore.storage.database import Database
 
 NEWS_COLUMNS = ["Date", "Article_title", "Stock_symbol", "Url", "Lsa_summary"]
 N_SCORES, WINDOW = 10_000_000, {"after": "2020-12-31", "until": "2022-12-31"}

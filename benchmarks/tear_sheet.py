@@ -21,7 +21,7 @@ import pandas as pd
 
 import pitstore
 from palm.reports.tear_sheet import tear_sheet
-from pitstore.display import grid
+from pitstore.terminal import grid
 
 RUN = "words"
 GOOD, BAD = "beat|upgrade|rise|gain|buy|strong|record", "miss|downgrade|fall|drop|sell|weak|cut"

@@ -1,4 +1,4 @@
-"""Runs the revisions on the connection that `pitstore.migrate` passes in, as one transaction."""
+"""Runs the revisions on the connection that `pitstore.storage.migrate` passes in, as one transaction."""
 
 from alembic import context
 from alembic.ddl.impl import DefaultImpl

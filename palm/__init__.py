@@ -1,37 +1,6 @@
 """Brings a point-in-time checkpoint up to a decision date with a small adapter, and measures its signal."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-from palm.models.settings import ModelError
-
-if TYPE_CHECKING:
-    from palm.comparing import compare
-    from palm.fitting import fit
-    from palm.machine import Machine
-    from palm.probing import probe
-    from palm.ranking import signals
-    from palm.reports import report
-    from palm.scoring import score
-    from palm.studies import study
-    from palm.walking import walk
-
-__all__ = ["Machine", "ModelError", "compare", "fit", "probe", "report", "score", "signals", "study", "walk"]
-_HOMES = {
-    "Machine": "machine",
-    "compare": "comparing",
-    "fit": "fitting",
-    "probe": "probing",
-    "report": "reports",
-    "score": "scoring",
-    "signals": "ranking",
-    "study": "studies",
-    "walk": "walking",
-}
-
-
-def __getattr__(name: str) -> Any:
-    """Import on first use, so that `--help` is quick and `palm.models` needs no store."""
-    if name not in _HOMES:
-        raise AttributeError(f"module 'palm' has no attribute {name!r}")
-    return getattr(import_module(f"palm.{_HOMES[name]}"), name)
+# The public names are those of __init__.pyi. Each is imported on first use, so that `palm.models` needs no store.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

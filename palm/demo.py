@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 import pitstore
-from palm import fitting, scoring
+from palm.jobs import fit as fitting
+from palm.jobs import score as scoring
 from palm.machine import Machine
-from pitstore.display import grid
+from pitstore.terminal import grid
 
 BASE, DECISION_DATE = "distilgpt2", "2020-11-30"
 COMPANIES = ["Alder", "Birch", "Cedar", "Damson", "Elm", "Fir", "Gorse", "Hazel", "Ivy", "Juniper", "Kapok", "Larch"]

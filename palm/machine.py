@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from palm.models.prompts import Prompt
 from palm.models.settings import PRECISIONS, FitSettings, check_choice
 from pitstore import Checkpoint, View
-from pitstore.progress import progress
+from pitstore.terminal import progress
 
 if TYPE_CHECKING:
     import numpy as np

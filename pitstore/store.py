@@ -8,21 +8,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
-from pitstore import checkpoints, migrate, times, withdrawal
-from pitstore.checkpoints import Checkpoint, Named
-from pitstore.database import Database, records
+from pitstore import times
 from pitstore.errors import InputError, StoreError
-from pitstore.sampling import Labels
+from pitstore.reading.sampling import Labels
+from pitstore.reading.vantage import Vantage
+from pitstore.registry import checkpoints
+from pitstore.registry.checkpoints import Checkpoint, Named
+from pitstore.storage import migrate, withdrawal
+from pitstore.storage.database import Database, records
 from pitstore.times import When
-from pitstore.vantage import Vantage
 from pitstore.view import View
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from pitstore.audit import Audit
+    from pitstore.ingest.formats.tables import Sources
     from pitstore.ingest.loader import IngestReport
-    from pitstore.ingest.tables import Sources
+    from pitstore.registry.audit import Audit
 
 LOADS = """
     select own.load, own.kind, own.loaded_at, own.summary, later.load as withdrawn_by, own.detail
@@ -53,7 +55,7 @@ def open(path: str | os.PathLike | None = None, *, market: str | None = None, cr
     migrate.prepare(database, market or "XNYS")
     store = Store(database)
     if market:
-        from pitstore import calendars
+        from pitstore.storage import calendars
 
         if calendars.build(market).market != store.market:
             raise StoreError(f"{store.path} is a store for {store.market}. Use a new store for {market}.")
@@ -164,6 +166,6 @@ class Store:
 
     def audit(self) -> "Audit":
         """Re-derive every adapter's texts, and re-check all weights, manifests and scores."""
-        from pitstore import audit
+        from pitstore.registry import audit
 
         return audit.run(self._vantage)

@@ -10,14 +10,16 @@ from zoneinfo import ZoneInfo
 
 import duckdb
 
-from pitstore import adapters, checkpoints, findings, guard, runs, sampling, status, times, weights
-from pitstore.adapters import TrainingSet
-from pitstore.checkpoints import Checkpoint, Named
+from pitstore import times
 from pitstore.errors import InputError, LookaheadError, QueryError
-from pitstore.runs import Run
-from pitstore.sampling import DEFAULT_PER_DAY, Labels, PerDay
+from pitstore.reading import guard, sampling, status
+from pitstore.reading.sampling import DEFAULT_PER_DAY, Labels, PerDay
+from pitstore.reading.vantage import Vantage
+from pitstore.registry import adapters, checkpoints, findings, runs, weights
+from pitstore.registry.adapters import TrainingSet
+from pitstore.registry.checkpoints import Checkpoint, Named
+from pitstore.registry.runs import Run
 from pitstore.times import When
-from pitstore.vantage import Vantage
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -4,7 +4,7 @@ import pytest
 from support import news
 
 import palm
-from palm.masking import mask
+from palm.scorers.masking import mask
 
 OPENINGS = {
     "BA": [

@@ -10,7 +10,6 @@ from palm.cli.probe import probe
 from palm.cli.report import report
 from palm.cli.study import study
 from palm.models.settings import ModelError
-from pitstore import output as results
 from pitstore.cli.common import (
     TIME,
     Commands,
@@ -23,6 +22,7 @@ from pitstore.cli.common import (
     store_option,
     view_options,
 )
+from pitstore.terminal import output as results
 
 
 class PalmCommands(Commands):
@@ -59,7 +59,7 @@ def fit(**options: Any) -> None:
     \b
     Example: palm fit --asof 2020-11-30 --name palm-2020
     """
-    from palm import fitting
+    from palm.jobs import fit as fitting
 
     view = open_view(options)
     click.echo(fitting.describe(view, fitting.fit(view, **arguments(options))))
@@ -81,7 +81,7 @@ def score(**options: Any) -> None:
     \b
     Example: palm score palm-2020 --per-day 25
     """
-    from palm import scoring
+    from palm.jobs import score as scoring
 
     click.echo(scoring.score(open_view(options), **arguments(options)))
 
@@ -96,8 +96,8 @@ def compare(run: str, base_run: str, form: str | None, output: str | None, **opt
     \b
     Example: palm compare palm-2020 finbert
     """
-    from palm import comparing
-    from palm.results import gain_table
+    from palm.jobs import compare as comparing
+    from palm.jobs.results import gain_table
 
     gains = comparing.compare(open_view(options), run, base_run)
     if form in (None, "table") and not output:
@@ -122,7 +122,7 @@ def walk(**options: Any) -> None:
     \b
     Example: palm walk --from 2020-12-31 --until 2023-12-31 --every quarter
     """
-    from palm import walking
+    from palm.jobs import walk as walking
 
     click.echo(walking.walk(open_view(options), **arguments(options)))
 
@@ -136,7 +136,7 @@ def signals(run: str, device: str | None, form: str | None, output: str | None, 
     \b
     Example: palm signals walk
     """
-    from palm import ranking
+    from palm.jobs import signals as ranking
 
     results.write_frame(ranking.signals(open_view(options), run, device=device), form, output)
 

@@ -13,9 +13,9 @@ from palm.probing import words as vocabulary
 from palm.probing.result import ProbeResult
 from palm.probing.statistic import permutation_test
 from pitstore import Checkpoint, InputError, LookaheadError, View
-from pitstore.checkpoints import knows_until
-from pitstore.progress import progress
-from pitstore.weights import fetch
+from pitstore.registry.checkpoints import knows_until
+from pitstore.registry.weights import fetch
+from pitstore.terminal import progress
 
 if TYPE_CHECKING:
     from palm.models.loading import Backbone

@@ -12,7 +12,7 @@ import pandas as pd
 from palm.probing.statistic import Outcome
 from palm.reports.page import COLOURS, GREY, Block, Callout, Column, Page, Section, Table, figure, zero_line
 from pitstore import times
-from pitstore.display import grid
+from pitstore.terminal import grid
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

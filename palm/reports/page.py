@@ -17,8 +17,7 @@ import jinja2
 import pandas as pd
 
 from pitstore import InputError
-from pitstore.display import printable
-from pitstore.output import write_frame
+from pitstore.terminal import printable, write_frame
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

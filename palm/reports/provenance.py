@@ -7,8 +7,8 @@ import pandas as pd
 
 from palm.reports.page import FOLD_ABOVE, Block, Callout, Column, Section, Table
 from pitstore import View
-from pitstore.audit import Audit
-from pitstore.display import count
+from pitstore.registry.audit import Audit
+from pitstore.terminal import count
 
 CHECKPOINTS = """
     with recursive used as (

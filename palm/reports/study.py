@@ -16,7 +16,7 @@ from palm.studies.published import published
 from palm.studies.results import Results
 from palm.studies.spec import HEADLINE
 from palm.studies.statistics import FEWEST_MONTHS
-from pitstore.display import count
+from pitstore.terminal import count
 
 Blocks = Iterator[Block]
 DEPENDENCE = (

@@ -10,7 +10,7 @@ from palm.reports import tear_sheet_figures as draw
 from palm.reports.page import Block, Callout, Column, Page, Section, Table, figure
 from palm.reports.provenance import contradictions
 from pitstore import InputError, View
-from pitstore.display import count
+from pitstore.terminal import count
 
 PERIODS = (1, 5, 10, 20)
 MOST_BARS = 24

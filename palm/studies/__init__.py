@@ -1,17 +1,6 @@
 """Studies: many checkpoints and settings from one file, and the analyses of what comes out."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-if TYPE_CHECKING:
-    from palm.studies.results import Results
-    from palm.studies.running import study
-
-__all__ = ["Results", "study"]
-_HOMES = {"Results": "results", "study": "running"}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'palm.studies' has no attribute {name!r}")
-    return getattr(import_module(f"palm.studies.{_HOMES[name]}"), name)
+# The public names are those of __init__.pyi. Each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

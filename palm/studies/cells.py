@@ -6,7 +6,8 @@ from functools import cache
 from typing import NamedTuple
 
 from palm.studies.spec import HEADLINE, Spec, Variant
-from pitstore import Checkpoint, InputError, LookaheadError, PitstoreError, View, catalogue
+from pitstore import Checkpoint, InputError, LookaheadError, PitstoreError, View
+from pitstore.registry import catalogue
 
 MOST_CELLS = 10_000
 

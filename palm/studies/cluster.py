@@ -17,7 +17,8 @@ from palm.machine import Machine
 from palm.models.prompts import Prompt
 from palm.models.settings import FitSettings
 from palm.studies.jobs import Job
-from pitstore import Checkpoint, InputError, View, hub_cache, weights
+from pitstore import Checkpoint, InputError, View
+from pitstore.registry import hub_cache, weights
 
 if TYPE_CHECKING:
     from palm.models.fitting import FitResult

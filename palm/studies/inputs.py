@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from palm.fitting import FEWEST_TEXTS
+from palm.jobs.fit import FEWEST_TEXTS
 from palm.studies.spec import Settings
 from pitstore import Checkpoint, View
-from pitstore.digests import digest_texts
+from pitstore.storage.digests import digest_texts
 
 
 class Window(NamedTuple):

@@ -5,16 +5,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 
-from palm import scoring
-from palm.fitting import FEWEST_TEXTS, fit_on
+from palm.jobs import score as scoring
+from palm.jobs.fit import FEWEST_TEXTS, fit_on
 from palm.machine import Machine
 from palm.models.settings import ModelError
 from palm.studies.cells import Outcome
 from palm.studies.grouping import grouped
 from palm.studies.inputs import Inputs
 from palm.studies.spec import Settings
-from pitstore import Checkpoint, PitstoreError, Run, hub_cache
-from pitstore.digests import digest
+from pitstore import Checkpoint, PitstoreError, Run
+from pitstore.registry import hub_cache
+from pitstore.storage.digests import digest
 
 log = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ from palm.studies.jobs import Job
 from palm.studies.sizing import DryRun, size_up
 from palm.studies.summary import Summary
 from pitstore import InputError, LookaheadError, Store, View
-from pitstore.checkpoints import check_name
+from pitstore.registry.checkpoints import check_name
 
 log = logging.getLogger(__name__)
 

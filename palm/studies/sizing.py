@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from palm.fitting import FEWEST_TEXTS
+from palm.jobs.fit import FEWEST_TEXTS
 from palm.machine import Machine
 from palm.models.prompts import MAX_CHARACTERS
 from palm.studies.cells import Cell
@@ -19,9 +19,10 @@ from palm.studies.grouping import grouped
 from palm.studies.inputs import Inputs, Stretch
 from palm.studies.jobs import Job, adapter_settings
 from palm.studies.spec import HEADLINE, Settings, Spec
-from pitstore import Checkpoint, catalogue, hub_cache
-from pitstore.digests import model_files
-from pitstore.display import count, grid
+from pitstore import Checkpoint
+from pitstore.registry import catalogue, hub_cache
+from pitstore.storage.digests import model_files
+from pitstore.terminal import count, grid
 
 CHARACTERS_PER_TOKEN = 4
 PROMPT_TOKENS = 11  # of the template, less the opening that a ticker's prompts share

@@ -15,8 +15,9 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from palm.models.settings import PRECISIONS, READOUTS, WORDINGS, FitSettings, ModelError, check_positive
-from pitstore import InputError, sampling, times
-from pitstore.digests import digest
+from pitstore import InputError, times
+from pitstore.reading import sampling
+from pitstore.storage.digests import digest
 from pitstore.view import TARGETS
 
 Source = str | os.PathLike | Mapping[str, Any]

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from palm.results import figure
+from palm.jobs.results import figure
 from palm.studies import analyses
 from palm.studies.cells import Cell
 from palm.studies.results import Results
 from pitstore import View
-from pitstore.display import count, grid, printable
+from pitstore.terminal import count, grid, printable
 
 
 @dataclass(frozen=True, repr=False)

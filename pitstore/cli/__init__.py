@@ -4,8 +4,6 @@ from typing import Any
 
 import click
 
-from pitstore import catalogue
-from pitstore import output as results
 from pitstore.cli.common import (
     Commands,
     asof_option,
@@ -18,6 +16,8 @@ from pitstore.cli.common import (
     view_options,
 )
 from pitstore.cli.ingest import ingest
+from pitstore.registry import catalogue
+from pitstore.terminal import output as results
 
 
 @click.group("pitstore", cls=Commands)

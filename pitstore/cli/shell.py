@@ -9,9 +9,9 @@ from pathlib import Path
 import click
 import duckdb
 
-from pitstore import output
 from pitstore.errors import PitstoreError
-from pitstore.vantage import public_views
+from pitstore.reading.vantage import public_views
+from pitstore.terminal import output
 from pitstore.view import View
 
 HISTORY = Path.home() / ".pitstore_history"

@@ -7,16 +7,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pitstore import checkpoints
 from pitstore.errors import InputError
-from pitstore.ingest import cells, columns, fnspid_times, stamps
-from pitstore.ingest.batch import Batch
-from pitstore.ingest.cells import Filter
-from pitstore.ingest.dates import DateReader
+from pitstore.ingest.formats import columns
+from pitstore.ingest.formats.batch import Batch
+from pitstore.ingest.formats.tables import Sources, Table
 from pitstore.ingest.loader import IngestReport, Loader, loading
 from pitstore.ingest.options import ArticleOptions
-from pitstore.ingest.tables import Sources, Table
-from pitstore.vantage import Vantage
+from pitstore.ingest.parsing import cells, fnspid_times, stamps
+from pitstore.ingest.parsing.cells import Filter
+from pitstore.ingest.parsing.dates import DateReader
+from pitstore.reading.vantage import Vantage
+from pitstore.registry import checkpoints
 
 SHORTEST_SUMMARY = 40
 SWALLOWED_RECORD = r"\n.*(\t|\d[-/.]\d\d?[-/.]\d|\d{8})"  # a later line of a text holds a tab or a date

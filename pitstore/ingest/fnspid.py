@@ -6,13 +6,17 @@ from datetime import time
 from functools import partial
 from pathlib import Path
 
-from pitstore import sampling, times, weights
+from pitstore import times
 from pitstore.errors import InputError
-from pitstore.ingest import articles, days, prices, tables
-from pitstore.ingest.cells import Filter
+from pitstore.ingest import articles, prices
+from pitstore.ingest.formats import tables
 from pitstore.ingest.loader import IngestReport, loading
 from pitstore.ingest.options import ArticleOptions, PriceOptions
-from pitstore.vantage import Vantage
+from pitstore.ingest.parsing import days
+from pitstore.ingest.parsing.cells import Filter
+from pitstore.reading import sampling
+from pitstore.reading.vantage import Vantage
+from pitstore.registry import weights
 
 REPOSITORY = "Zihan1004/FNSPID"
 NEWS, NEWS_BYTES = "Stock_news/nasdaq_exteral_data.csv", 23_232_979_597

@@ -10,16 +10,15 @@ from typing import IO
 
 import pyarrow as pa
 
-from pitstore import calendars, loads
-from pitstore.database import Connection, insert, scalar
-from pitstore.display import count, printable
 from pitstore.errors import InputError, StoreError
-from pitstore.ingest import tables, versions
-from pitstore.ingest.batch import Batch
+from pitstore.ingest.formats import tables
+from pitstore.ingest.formats.batch import Batch
+from pitstore.ingest.formats.tables import Sources, Table
 from pitstore.ingest.options import FileOptions
-from pitstore.ingest.tables import Sources, Table
-from pitstore.progress import progress
-from pitstore.vantage import Vantage
+from pitstore.reading.vantage import Vantage
+from pitstore.storage import calendars, loads, versions
+from pitstore.storage.database import Connection, insert, scalar
+from pitstore.terminal import count, printable, progress
 
 # Small enough to write in about a second, large enough that sorting a chunk by time lets queries skip most of it.
 CHUNK_ROWS = {"articles": 122_880, "returns": 1_228_800, "scores": 983_040, "rejections": 1_966_080}

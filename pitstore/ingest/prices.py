@@ -11,13 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pitstore.errors import InputError
-from pitstore.ingest import cells, columns, days
-from pitstore.ingest.batch import Batch
-from pitstore.ingest.cells import Filter
+from pitstore.ingest.formats import columns
+from pitstore.ingest.formats.batch import Batch
+from pitstore.ingest.formats.tables import DATA_SUFFIXES, Sources, Table
 from pitstore.ingest.loader import IngestReport, Loader, loading
 from pitstore.ingest.options import PriceOptions
-from pitstore.ingest.tables import DATA_SUFFIXES, Sources, Table
-from pitstore.vantage import Vantage
+from pitstore.ingest.parsing import cells, days
+from pitstore.ingest.parsing.cells import Filter
+from pitstore.reading.vantage import Vantage
 
 # FNSPID joins two downloads here. A split between them leaves no mark in the ratio that finds other seams.
 FNSPID_SEAM = np.datetime64("2020-07-06")

@@ -7,12 +7,13 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from pitstore.errors import InputError
-from pitstore.ingest import cells, columns, days
-from pitstore.ingest.batch import Batch
+from pitstore.ingest.formats import columns
+from pitstore.ingest.formats.batch import Batch
+from pitstore.ingest.formats.tables import Sources, Table
 from pitstore.ingest.loader import IngestReport, Loader, loading
 from pitstore.ingest.options import ReturnOptions
-from pitstore.ingest.tables import Sources, Table
-from pitstore.vantage import Vantage
+from pitstore.ingest.parsing import cells, days
+from pitstore.reading.vantage import Vantage
 
 CRSP_MISSING = (-55, -66, -77, -88, -99)
 VALUES = ("close_close", "open_close", "delisting")

@@ -8,17 +8,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pitstore import checkpoints, loads, runs, times
-from pitstore.checkpoints import Named
-from pitstore.database import Connection, arrow
-from pitstore.display import count
+from pitstore import times
 from pitstore.errors import InputError, LookaheadError, StoreError
-from pitstore.ingest import cells, columns
-from pitstore.ingest.batch import Batch
+from pitstore.ingest.formats import columns
+from pitstore.ingest.formats.batch import Batch
+from pitstore.ingest.formats.tables import Sources, Table
 from pitstore.ingest.loader import IngestReport, Loader, loading
 from pitstore.ingest.options import ScoreOptions
-from pitstore.ingest.tables import Sources, Table
-from pitstore.vantage import Vantage
+from pitstore.ingest.parsing import cells
+from pitstore.reading.vantage import Vantage
+from pitstore.registry import checkpoints, runs
+from pitstore.registry.checkpoints import Named
+from pitstore.storage import loads
+from pitstore.storage.database import Connection, arrow
+from pitstore.terminal import count
 
 SETTINGS = {"source": "outside"}
 # A vendor's id names one story, and so one article for each of its tickers.

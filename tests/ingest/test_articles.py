@@ -10,7 +10,7 @@ import pytest
 from support import cli, news, rows, utc, write
 
 from pitstore import InputError
-from pitstore.ingest import delimited
+from pitstore.ingest.formats import delimited
 
 SUMMARY = 'He said, "this summary is long enough",\nand went on.'
 CLEAN = (

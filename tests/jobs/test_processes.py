@@ -14,7 +14,7 @@ import pytest
 from support import BIN, news, rows
 
 import pitstore
-from pitstore.database import Database
+from pitstore.storage.database import Database
 
 # Runs a command with small chunks and frequent saves. With a hook, it sends itself a signal at that function's nth call.
 DRIVER = """
@@ -23,8 +23,8 @@ hook, nth, number, program, *arguments = sys.argv[1:]
 import pitstore.ingest.loader
 pitstore.ingest.loader.CHUNK_ROWS["articles"] = 2000
 if program == "palm":
-    import palm.scoring
-    palm.scoring.SCORES_PER_SAVE = 50
+    import palm.jobs.score
+    palm.jobs.score.SCORES_PER_SAVE = 50
 if hook:
     module, name = hook.rsplit(".", 1)
     module, calls = importlib.import_module(module), []
@@ -69,10 +69,10 @@ def big_file(tmp_path_factory):
 @pytest.mark.parametrize(
     ("hook", "nth", "number"),
     [
-        ("pitstore.ingest.versions.scalar", 3, signal.SIGKILL),  # inside the first chunk's transaction
-        ("pitstore.ingest.versions.arrow", 3, signal.SIGKILL),  # with two chunks written
-        ("pitstore.loads.append", 1, signal.SIGKILL),  # numbered, but not yet committed
-        ("pitstore.ingest.versions.scalar", 6, signal.SIGINT),
+        ("pitstore.storage.versions.scalar", 3, signal.SIGKILL),  # inside the first chunk's transaction
+        ("pitstore.storage.versions.arrow", 3, signal.SIGKILL),  # with two chunks written
+        ("pitstore.storage.loads.append", 1, signal.SIGKILL),  # numbered, but not yet committed
+        ("pitstore.storage.versions.scalar", 6, signal.SIGINT),
     ],
 )
 def test_an_interrupted_ingest_is_invisible_and_can_be_repeated(store, big_file, hook, nth, number):
@@ -99,12 +99,12 @@ def test_a_full_disk(store, big_file, room):
 def test_a_killed_fit_and_a_killed_score_resume(news_store):
     import palm
 
-    killed = start(news_store, *FIT, hook="pitstore.checkpoints.insert_manifest", nth=1, number=signal.SIGKILL)
+    killed = start(news_store, *FIT, hook="pitstore.registry.checkpoints.insert_manifest", nth=1, number=signal.SIGKILL)
     assert finish(killed)[0] == -signal.SIGKILL
     assert (count(news_store, "checkpoints"), news_store.audit().passed) == (1, True)
     palm.fit(news_store.asof("2020-11-30"), name="a", steps=3)
 
-    killed = start(news_store, "palm", "score", "a", hook="pitstore.runs.enter", nth=3, number=signal.SIGKILL)
+    killed = start(news_store, "palm", "score", "a", hook="pitstore.registry.runs.enter", nth=3, number=signal.SIGKILL)
     assert finish(killed)[0] == -signal.SIGKILL
     kept = count(news_store, "scores")
     assert (100 <= kept < 110, news_store.audit().passed) == (True, True)

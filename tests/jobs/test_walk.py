@@ -6,7 +6,7 @@ from support import cli, news, rows
 
 import palm
 import pitstore
-from palm import walking
+from palm.jobs import walk as walking
 from palm.models import loading
 
 PIECES = """

@@ -18,7 +18,7 @@ from palm.models.loading import load_backbone
 from palm.models.placement import Placement
 from palm.models.surprise import surprises
 from palm.probing import probe, words
-from pitstore import catalogue
+from pitstore.registry import catalogue
 
 CUTOFF = "2020-12-31"
 

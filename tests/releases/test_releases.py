@@ -11,7 +11,7 @@ from palm.models.loading import load_backbone
 from palm.models.placement import Placement
 from palm.models.prompts import make_prompt
 from palm.models.scoring import score_prompts
-from pitstore import migrate
+from pitstore.storage import migrate
 
 
 @pytest.mark.parametrize("revision", migrate.revisions())

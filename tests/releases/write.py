@@ -16,7 +16,7 @@ from support import news, write_tiny_gpt2
 import palm
 import pitstore
 from palm.demo import synthetic_corpus
-from pitstore import migrate
+from pitstore.storage import migrate
 
 QUERIES = [
     "select article_id, feed, ticker, text, published_at, available_at, trading_date, vendor_id from articles",

@@ -6,7 +6,7 @@ from sqlalchemy.schema import CreateTable
 from support import news, write
 
 import pitstore
-from pitstore import migrate, resources, schema
+from pitstore.storage import migrate, resources, schema
 
 DESCRIPTION = """
     select table_name, column_name, data_type, is_nullable from duckdb_columns() where not internal

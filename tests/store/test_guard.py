@@ -6,8 +6,8 @@ import pytest
 from support import news, rows
 
 import pitstore
-from pitstore import guard
-from pitstore.vantage import definitions, public_views
+from pitstore.reading import guard
+from pitstore.reading.vantage import definitions, public_views
 
 
 @pytest.fixture(scope="module")

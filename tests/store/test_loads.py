@@ -5,7 +5,7 @@ import pytest
 from support import cli, news, rows, utc
 
 import pitstore.ingest.loader
-from pitstore.vantage import public_views
+from pitstore.reading.vantage import public_views
 
 
 def texts(view):

@@ -119,7 +119,7 @@ def test_another_market_has_its_own_zone_and_calendar(tmp_path):
 def test_a_closure_that_the_calendar_learns_of_later_is_a_load(store, monkeypatch):
     from dataclasses import replace
 
-    from pitstore import calendars
+    from pitstore.storage import calendars
 
     store.ingest_articles(news("2020-12-02 10:00:00-05:00"))
     old = calendars.build("XNYS")

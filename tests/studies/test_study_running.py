@@ -10,7 +10,7 @@ import pitstore
 from palm.models import loading
 from palm.reports import report
 from palm.studies import Results, analyses, spec, study
-from pitstore import hub_cache
+from pitstore.registry import hub_cache
 
 ONE = {"checkpoints": ["one"], "asof": ASOF, "until": "2020-12-31"}
 
@@ -124,7 +124,7 @@ def hub(tmp_path, monkeypatch):
         return snapshot
 
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(cache))
-    monkeypatch.setattr("pitstore.weights._download", download)
+    monkeypatch.setattr("pitstore.registry.weights._download", download)
     return cache, seen, download
 
 

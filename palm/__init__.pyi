@@ -1,0 +1,12 @@
+from .jobs.compare import compare
+from .jobs.fit import fit
+from .jobs.score import score
+from .jobs.signals import signals
+from .jobs.walk import walk
+from .machine import Machine
+from .models.settings import ModelError
+from .probing import probe
+from .reports import report
+from .studies.running import study
+
+__all__ = ["Machine", "ModelError", "compare", "fit", "probe", "report", "score", "signals", "study", "walk"]

@@ -1,0 +1,1 @@
+"""The ways to turn an article into a number."""

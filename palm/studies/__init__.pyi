@@ -1,0 +1,4 @@
+from .results import Results
+from .running import study
+
+__all__ = ["Results", "study"]

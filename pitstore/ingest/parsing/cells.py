@@ -1,0 +1,106 @@
+"""What articles, prices and returns have in common: tickers, dates and the caller's filter."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pitstore import times
+from pitstore.errors import InputError
+from pitstore.ingest.formats import columns
+from pitstore.ingest.formats.batch import Batch
+from pitstore.ingest.formats.tables import Table
+from pitstore.ingest.options import DatedOptions, NumericOptions
+from pitstore.ingest.parsing import stamps
+from pitstore.ingest.parsing.dates import DateReader
+from pitstore.ingest.parsing.numbers import NumberReader
+
+INSTANT = pa.timestamp("us", "UTC")
+# How tools spell an empty cell. NA and NAN are real tickers, but only in capitals.
+NO_TICKER = pa.array(["", "nan", "NaN", "None", "null", "NULL", "N/A", "n/a", "#N/A", "<NA>", "-"])
+NAMED = re.compile(r"""['"](?:ticker|symbol|name)['"]: ?['"]([^'"]+)""")
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Keeps these tickers, and rows that became available from `start` to `until`, both included."""
+
+    tickers: list[str] | None = None
+    start: datetime = times.START_OF_TIME
+    until: datetime = times.END_OF_TIME
+
+    def has_ticker(self, tickers: pa.Array) -> np.ndarray:
+        return (
+            np.full(len(tickers), True)
+            if self.tickers is None
+            else np.asarray(pc.is_in(tickers, pa.array(self.tickers, pa.string())))
+        )
+
+    def has_time(self, available: np.ndarray) -> np.ndarray:
+        return (available >= as_numpy(self.start)) & (available <= as_numpy(self.until))
+
+
+def as_numpy(instant: datetime) -> np.datetime64:
+    return np.datetime64(instant.astimezone(UTC).replace(tzinfo=None))
+
+
+def instants(values: np.ndarray) -> pa.Array:
+    return pa.array(values, INSTANT)
+
+
+def date_reader(table: Table, place: int, options: DatedOptions) -> DateReader:
+    return DateReader(table.file, options.date_order, lambda: stamps.date_texts(table.cells(place)))
+
+
+def number_reader(table: Table, place: Any, options: NumericOptions) -> NumberReader:
+    return NumberReader(table.file, options.decimal, lambda: table.cells(place))
+
+
+def ticker_column(table: Table, options: DatedOptions, *, is_needed: bool = True) -> int | None:
+    if is_needed and not options.ticker:
+        table.header.require(
+            columns.TICKER, options.ticker_column, "tickers", "Name it with --ticker-column, or pass --ticker."
+        )
+    place = table.header.find(columns.TICKER, options.ticker_column)
+    if place is not None and options.ticker:
+        raise InputError(f"{table.file} names its tickers in the column {table.header.names[place]!r}; drop --ticker.")
+    return place
+
+
+def read_tickers(batch: Batch, ticker: str | None, *, several: bool = False) -> None:
+    """Put tickers in capitals and reject records without one. With `several`, a list gives a record for each."""
+    if "ticker" not in batch:
+        batch["ticker"] = pa.repeat(unicodedata.normalize("NFKC", ticker or "").strip().upper(), len(batch))
+        batch.reject(np.full(len(batch), not (ticker or "").strip()), "no ticker")
+        return
+    if several and pc.any(pc.match_substring_regex(batch["ticker"], r"[,;|\[\]{}'\"$]")).as_py():
+        if pc.any(pc.starts_with(batch["ticker"], "[{")).as_py():  # a list of objects, as pandas prints it
+            batch["ticker"] = [",".join(NAMED.findall(cell)) or cell for cell in batch["ticker"].to_pylist()]
+        bare = pc.replace_substring_regex(batch["ticker"], r"^[\s,;|\[\]{}'\"$]+|[\s,;|\[\]{}'\"$]+$", "")
+        lists = pc.split_pattern_regex(bare, r"\s*[,;|'\"$][\s,;|'\"$]*")
+        batch.table = batch.table.take(pc.list_parent_indices(lists))
+        batch["ticker"] = lists.flatten()
+    batch.reject(pc.is_in(batch["ticker"], NO_TICKER), "no ticker")
+    if not pc.all(pc.ascii_is_printable(batch["ticker"]), min_count=0).as_py():
+        batch["ticker"] = pc.utf8_normalize(batch["ticker"], "NFKC")
+        batch.reject(pc.invert(pc.utf8_is_printable(batch["ticker"])), "no readable ticker", "ticker")
+    has_point = pc.any(pc.ends_with(batch["ticker"], ".0")).as_py()
+    batch["ticker"] = pc.utf8_upper(ids(batch["ticker"]) if has_point else batch["ticker"])
+
+
+def ids(cells: pa.Array) -> pa.Array:
+    """A vendor's ids. A column of whole numbers with a gap in it comes out of pandas as 12.0."""
+    return pc.replace_substring_regex(cells, r"^(\d+)\.0$", r"\1")
+
+
+def reject_unreadable(batch: Batch, mask: Any, name: str, what: str) -> None:
+    """Reject the records whose date or time cannot be read, and name one cause that is easily missed."""
+    if np.any(mask := np.asarray(mask)):
+        is_serial = mask & np.asarray(pc.match_substring_regex(batch[name], r"^[2-6]\d{4}([.,]\d+)?$"))
+        batch.reject(is_serial, f"a spreadsheet's day number, not a {what}: format the column as dates", name)
+        batch.reject(mask[~is_serial], f"no readable {what}", name)
