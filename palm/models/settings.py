@@ -25,7 +25,7 @@ WORDINGS = {
 READOUTS = ("exact", "first-token")
 PROJECTIONS = ("all", "attention", "feed-forward", "authors")
 PRECISIONS = ("float32", "bfloat16")
-MOST = {"steps": 1_000_000, "rank": 1024, "batch": 1024}
+LARGEST_INTEGER = 2**63 - 1
 
 
 def check_choice(setting: str, value: object, choices: Collection[str]) -> None:
@@ -34,9 +34,16 @@ def check_choice(setting: str, value: object, choices: Collection[str]) -> None:
 
 
 def check_positive(setting: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < math.inf:
-        raise ModelError(f"{setting} must be a positive number, not {value!r}")
-    return float(value)
+    if isinstance(value, int | float) and not isinstance(value, bool) and 0 < value < math.inf:
+        return float(value)
+    raise ModelError(f"{setting} must be a positive number, not {value!r}")
+
+
+def check_whole(setting: str, value: object, least: int, most: int = LARGEST_INTEGER) -> None:
+    if type(value) is not int or value < least:
+        raise ModelError(f"{setting} must be a whole number of at least {least}, not {value!r}")
+    if value > most:
+        raise ModelError(f"{setting} must be at most {most:,}, not {value}")
 
 
 @dataclass(frozen=True)
@@ -54,19 +61,21 @@ class FitSettings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for name, least in (("steps", 1), ("rank", 1), ("batch", 1), ("tokens", 2), ("seed", 0)):
-            value = getattr(self, name)
-            if type(value) is not int or value < least:
-                raise ModelError(f"{name} must be a whole number of at least {least}, not {value!r}")
-            if value > (most := MOST.get(name, 2**63 - 1)):
-                raise ModelError(f"{name} must be at most {most:,}, not {value}")
+        check_whole("steps", self.steps, least=1, most=1_000_000)
+        check_whole("rank", self.rank, least=1, most=1024)
+        check_whole("batch", self.batch, least=1, most=1024)
+        check_whole("tokens", self.tokens, least=2)
+        check_whole("seed", self.seed, least=0)
         check_choice("projections", self.projections, PROJECTIONS)
         if not isinstance(self.padding_in_loss, bool):
             raise ModelError(f"padding_in_loss must be true or false, not {self.padding_in_loss!r}")
-        object.__setattr__(self, "alpha", check_positive("alpha", 2 * self.rank if self.alpha is None else self.alpha))
+        # Both are kept as floats, so that 8 and 8.0 give the same key. The class is frozen, hence __setattr__.
+        alpha = 2 * self.rank if self.alpha is None else self.alpha
+        object.__setattr__(self, "alpha", check_positive("alpha", alpha))
         object.__setattr__(self, "rate", check_positive("rate", self.rate))
 
     @property
     def scale(self) -> float:
         """α / r in the paper's equation 6."""
-        return (self.alpha or 2 * self.rank) / self.rank
+        assert self.alpha is not None  # __post_init__ fills it in
+        return self.alpha / self.rank

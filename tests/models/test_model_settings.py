@@ -29,6 +29,9 @@ def test_equal_settings_have_equal_json():
     [
         ("steps", 0),
         ("steps", 1.5),
+        ("steps", 1_000_001),
+        ("rank", 1025),
+        ("seed", 2**63),
         ("rank", True),
         ("alpha", 0),
         ("rate", float("nan")),
