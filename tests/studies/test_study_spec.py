@@ -34,6 +34,11 @@ def parse(source):
         ({"arms": {"\x1b[2J": {}}}, r"arms: '\x1b[2J' cannot name an arm"),
         ({"arms": {"a": {"seed": range(10**12)}}}, "more than 500 variants"),
         ({"per_day": 0}, "per_day: must be a whole number"),
+        ({"per_day": True}, 'per_day: must be a whole number or "all", not true'),
+        ({"share": "0.5"}, 'share: must be above 0 and at most 1, not "0.5"'),
+        ({"norm_eps": float("inf")}, "norm_eps: must be a positive number"),
+        ({"note": ["a"]}, "note: takes one value."),
+        ({"arms": {"rank": {"step": 3}}}, "arms.rank.step: unknown key. Did you mean steps?"),
         ({"checkpoints": "tiny"}, "checkpoints: must be a list"),
         ({"checkpoints": []}, "checkpoints: name suites or checkpoints"),
         ({"text": "scrambled"}, "text: belongs in an arm"),
@@ -93,6 +98,11 @@ def test_the_command_reports_bad_files_without_a_traceback(store, tmp_path):
 def test_a_notebook_may_sweep_a_range_or_an_array():
     _, *grid = parse(small(steps=np.int64(5), arms={"a": {"rank": range(1, 3), "rate": np.array([0.5])}})).variants
     assert [(v.label, v.settings.fit.steps) for v in grid] == [(f"rank = {n}, rate = 0.5", 5) for n in (1, 2)]
+
+
+def test_a_whole_number_and_its_float_give_the_same_key():
+    whole, fractional = (parse(small(share=one, norm_eps=one, rate=one)).variants[0].settings for one in (1, 1.0))
+    assert whole.key == fractional.key
 
 
 def test_lists_make_a_grid_and_alpha_follows_the_rank():

@@ -1,0 +1,96 @@
+"""A study once it is checked and expanded: its variants, and the settings of each."""
+
+import json
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from palm.models.settings import FitSettings
+from pitstore import times
+from pitstore.reading import sampling
+from pitstore.storage.digests import digest
+
+HEADLINE = "headline"
+MOST_VARIANTS = 500
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that decides a checkpoint's adapter and scores. The window is (asof, until]."""
+
+    asof: datetime
+    until: datetime
+    fit: FitSettings
+    start: datetime = times.START_OF_TIME  # no adapter reads text up to this instant
+    per_day: int | None = sampling.DEFAULT_PER_DAY
+    feeds: tuple[str, ...] | None = None
+    tickers: tuple[str, ...] | None = None
+    text: str = "unread"
+    share: float = 1.0
+    schedule: str = "once"
+    vintages: str = "eligible"
+    readout: str = "exact"
+    wording: str = "paper"
+    precision: str | None = None
+    norm_eps: float | None = None
+
+    @cached_property
+    def key(self) -> str:
+        return digest(asdict(self))[:16]
+
+    @property
+    def sample(self) -> dict[str, Any]:
+        return {"per_day": self.per_day, "feeds": self.feeds, "tickers": self.tickers}
+
+    @property
+    def is_lookahead(self) -> bool:
+        return self.text == "past-date" or self.vintages == "ineligible"
+
+
+@dataclass(frozen=True, eq=False)
+class Variant:
+    """One point of an arm. `chosen` holds the values by which it departs from the headline."""
+
+    arm: str
+    kind: str
+    chosen: dict[str, Any]
+    settings: Settings
+    suites: tuple[str, ...]
+    checkpoints: tuple[str, ...]
+    target: str
+    note: str
+    is_validation: bool = False
+
+    @property
+    def label(self) -> str:
+        if not self.chosen:
+            return self.arm
+        return ", ".join(f"{key} = {_spell(value)}" for key, value in self.chosen.items())
+
+    @property
+    def work(self) -> tuple[Settings, tuple[str, ...], tuple[str, ...]]:
+        """Equal for variants that have the same scores."""
+        return self.settings, self.suites, self.checkpoints
+
+    @property
+    def is_lookahead(self) -> bool:
+        return self.settings.is_lookahead or self.target == "paper"
+
+
+@dataclass(frozen=True)
+class Spec:
+    """`document` is the file's content, with any recipe applied. The first variant is the headline."""
+
+    name: str
+    document: dict[str, Any]
+    recipe: str | None
+    variants: list[Variant]
+
+
+def _spell(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list):
+        return " ".join(value)
+    return json.dumps(value)
