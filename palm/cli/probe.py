@@ -24,7 +24,7 @@ def probe(output: str | None, **options: Any) -> None:
     Example: palm probe distilgpt2
     """
     from palm import probing
-    from palm.reports.page import destination
+    from palm.reports.destinations import destination
 
     path = destination(output, f"{options['checkpoint']}-probe")
     result = probing.probe(open_view(options), **arguments(options))

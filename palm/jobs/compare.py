@@ -2,12 +2,13 @@
 
 import pandas as pd
 
-from palm.jobs.results import SAFE_TARGETS, with_interval
+from palm.gains import with_t_interval
+from palm.jobs.results import SAFE_TARGETS
 from pitstore import InputError, View
 
 
 def compare(view: View, run: str, base_run: str) -> pd.DataFrame:
-    """`run` minus `base_run`: a row of `run_gains` for each safe target, with a 95% interval of the IC gain."""
+    """`run` minus `base_run`: a row of `run_gains` for each safe target, with a 95% t interval of the IC gain."""
     view = view.pinned()
     targets = dict.fromkeys([view.target, *SAFE_TARGETS])
     gains = pd.concat([view.with_target(target).compare(run, base_run) for target in targets], ignore_index=True)
@@ -16,4 +17,4 @@ def compare(view: View, run: str, base_run: str) -> pd.DataFrame:
             f"{run} and {base_run} share no day with 8 articles that both scored, 4 distinct scores and known returns. "
             "Score both on the same window, with the same --per-day."
         )
-    return with_interval(gains)
+    return with_t_interval(gains)

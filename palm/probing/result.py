@@ -9,10 +9,11 @@ from zoneinfo import ZoneInfo
 
 import pandas as pd
 
+from palm.columns import Column, terminal_table
 from palm.probing.statistic import Outcome
-from palm.reports.page import COLOURS, GREY, Block, Callout, Column, Page, Section, Table, figure, zero_line
+from palm.reports.page import Block, Callout, Page, PageTable, Section
+from palm.reports.plots import BLUE, GREY, ORANGE, plot, zero_line
 from pitstore import times
-from pitstore.terminal import grid
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -74,17 +75,16 @@ class ProbeResult:
                 "Each dot is a word; its area grows with how common it became. Its lead is how much less surprised the "
                 "model is than the reference, beyond what is usual for so hard a word. A leak lifts the large dots."
             )
-            words = Table("words", self.words[:RECORDED], COLUMNS, "The words most like a leak. Surprise is in nats.")
-            blocks += [self._scope(), figure(caption, self._draw, height=3.8), words]
+            title = "The words most like a leak. Surprise is in nats."
+            words = PageTable("words", self.words.head(RECORDED), COLUMNS, title)
+            blocks += [self._scope(), plot(caption, self._draw, height=3.8), words]
         return Page(f"Probe of {self.checkpoint}", sections=[Section("Verdict", blocks)])
 
     def __repr__(self) -> str:
         parts = [f"{self._headline()}\n{textwrap.fill(self.reason, 120)}"]
         if self.outcome:
-            table = Table("words", self.words[:SHOWN], COLUMNS)
-            rows = [[cell.replace("−", "-") for cell in row] for row in table.rows()]
-            parts += [textwrap.fill(f"{self._scope()} Those most like a leak, with surprise in nats:", 120)]
-            parts += [grid([column.title for column in COLUMNS.values()], rows)]
+            parts.append(textwrap.fill(f"{self._scope()} Those most like a leak, with surprise in nats:", 120))
+            parts.append(terminal_table(self.words.head(SHOWN), COLUMNS))
         return "\n\n".join(parts)
 
     def _repr_html_(self) -> str | None:
@@ -114,11 +114,11 @@ class ProbeResult:
 
     def _draw(self, axes: "Axes") -> None:
         words = self.words.assign(first_at=self.words["first_at"].dt.tz_localize(None))
-        axes.scatter(words["first_at"], words["lead"], 2 + 1.2 * words["days"], COLOURS[0], alpha=0.35, linewidths=0)
+        axes.scatter(words["first_at"], words["lead"], 2 + 1.2 * words["days"], BLUE, alpha=0.35, linewidths=0)
         sums = words.assign(weighted=words["lead"] * words["days"]).resample("QS", on="first_at")
         quarters = sums[["weighted", "days"]].sum().query("days > 0")
         middles, means = quarters.index + pd.Timedelta(days=45), quarters["weighted"] / quarters["days"]
-        axes.plot(middles, means, ".-", color=COLOURS[1], label="mean of the quarter, weighted by use")
+        axes.plot(middles, means, ".-", color=ORANGE, label="mean of the quarter, weighted by use")
         _label(axes, words)
         if (words["first_at"].min() - pd.Timestamp(self.cutoff).tz_localize(None)).days < 730:
             axes.axvline(pd.Timestamp(self.cutoff).tz_localize(None), color=GREY, linestyle="--", label="cutoff")

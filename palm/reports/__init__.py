@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-from palm.reports.page import Callout, Page, destination
+from palm.reports.destinations import destination
+from palm.reports.page import Callout, Page
 from palm.reports.provenance import audit_section, provenance
 from pitstore import InputError, Store, View
 from pitstore.times import When

@@ -5,7 +5,8 @@ from importlib.metadata import version
 
 import pandas as pd
 
-from palm.reports.page import FOLD_ABOVE, Block, Callout, Column, Section, Table
+from palm.columns import Column
+from palm.reports.page import FOLD_ABOVE, Block, Callout, PageTable, Section
 from pitstore import View
 from pitstore.registry.audit import Audit
 from pitstore.terminal import count
@@ -77,7 +78,7 @@ def provenance(view: View, runs: Sequence[str]) -> Section:
     ):
         columns = {column: TITLES.get(column, Column(column)) for column in frame}
         if len(frame):
-            blocks.append(Table(name, frame, columns, count(len(frame), noun), is_folded=len(frame) > FOLD_ABOVE))
+            blocks.append(PageTable(name, frame, columns, count(len(frame), noun), is_folded=len(frame) > FOLD_ABOVE))
     return Section("Provenance", blocks)
 
 
@@ -96,5 +97,5 @@ def audit_section(audit: Audit) -> Section:
     ):
         if lines:
             is_folded = name != "breaches" and len(lines) > FOLD_ABOVE
-            blocks.append(Table(f"audit-{name}", pd.DataFrame({"item": lines}), {}, caption, is_folded))
+            blocks.append(PageTable(f"audit-{name}", pd.DataFrame({"item": lines}), {}, caption, is_folded))
     return Section("Audit", blocks)

@@ -6,8 +6,9 @@ from dataclasses import asdict
 
 import pandas as pd
 
+from palm.columns import typeset
 from palm.models.settings import WORDINGS
-from palm.reports import study_figures as figures
+from palm.reports import study_plots
 from palm.reports.page import FOLD_ABOVE, Block, Callout, Page, Section
 from palm.reports.provenance import contradictions
 from palm.reports.study_tables import DIFFERENCE, GAIN, marks, slopes, table
@@ -66,9 +67,10 @@ def _finding(results: Results) -> Blocks:
     yield Callout(finding(gains), "finding")
     if pd.notna((age := _age_slope(analyses.staleness(results)))["slope"]):
         yield (
-            f"Unadapted, each further year of a checkpoint's age goes with a change of {age['slope']:+.5f} in its IC "
-            f"(standard error {age['se']:.5f}, over {count(int(age['checkpoints']), 'checkpoint')}). That error "
-            "treats the checkpoints as independent, and so overstates the evidence."
+            "Unadapted, each further year of a checkpoint's age goes with a change of "
+            f"{typeset(age['slope'], '+.5f')} in its IC (standard error {age['se']:.5f}, over "
+            f"{count(int(age['checkpoints']), 'checkpoint')}). That error treats the checkpoints as independent, and "
+            "so overstates the evidence."
         )
     if unfinished := status[status.isin(["pending", "failed"])].value_counts().to_dict():
         tally = " and ".join(f"{n:,} {name}" for name, n in unfinished.items())
@@ -88,23 +90,31 @@ def _finding(results: Results) -> Blocks:
 
 def finding(gains: pd.DataFrame) -> str:
     """The first row of `analyses.targets` in words, and the other safe target if it tells another story."""
-    pooled, n = gains.iloc[0], int(gains["checkpoints"].iloc[0])
-    if not n:
+    pooled = gains.iloc[0]
+    n = int(pooled["checkpoints"])
+    if n == 0:
         return "There is no finding yet: no checkpoint of the headline has a day that counts with its adapter."
-    doubt = f"The 95% interval runs from {pooled['low']:+.4f} to {pooled['high']:+.4f}."
-    if pd.isna(pooled["low"]):
-        doubt = f"An interval needs {FEWEST_MONTHS} months, and the window has {pooled['months']}."
-    others = gains[~gains["is_lookahead"] & gains["low"].notna()].iterrows()
-    dissent = [
-        f" Under the {other['target']} target, {_verdict(other)} ({other['ic_gain']:+.4f})."
-        for _, other in others
-        if _verdict(other) != _verdict(pooled)
+    verdict = _verdict(pooled)
+    sentences = [
+        f"{verdict[0].upper()}{verdict[1:]}.",
+        f"Over {count(n, 'checkpoint')} and {count(round(pooled['days']), 'trading day')}, the mean IC goes from "
+        f"{typeset(pooled['base_ic'], '.4f')} to {typeset(pooled['ic'], '.4f')}, a change of "
+        f"{typeset(pooled['ic_gain'], '+.4f')}.",
+        _doubt(pooled),
+        f"The IC rises for {round(pooled['ic_wins'] * n)} of the {n}.",
     ]
-    return (
-        f"T{_verdict(pooled)[1:]}. Over {count(n, 'checkpoint')} and {count(round(pooled['days']), 'trading day')}, "
-        f"the mean IC goes from {pooled['base_ic']:.4f} to {pooled['ic']:.4f}, a change of {pooled['ic_gain']:+.4f}. "
-        f"{doubt} The IC rises for {round(pooled['ic_wins'] * n)} of the {n}.{''.join(dissent)}"
-    ).replace("-0", "−0")
+    safe = gains[~gains["is_lookahead"] & gains["low"].notna()]
+    for _, other in safe.iterrows():
+        if _verdict(other) != verdict:
+            gain = typeset(other["ic_gain"], "+.4f")
+            sentences.append(f"Under the {other['target']} target, {_verdict(other)} ({gain}).")
+    return " ".join(sentences)
+
+
+def _doubt(pooled: pd.Series) -> str:
+    if pd.isna(pooled["low"]):
+        return f"An interval needs {FEWEST_MONTHS} months, and the window has {pooled['months']}."
+    return f"The 95% interval runs from {typeset(pooled['low'], '+.4f')} to {typeset(pooled['high'], '+.4f')}."
 
 
 def _verdict(pooled: pd.Series) -> str:
@@ -133,7 +143,7 @@ def _gain(results: Results) -> Blocks:
     yield DEPENDENCE
     shown = "suite base_annual_return annual_return return_gain return_wins base_sharpe sharpe sharpe_gain sharpe_wins"
     yield from table("gain-portfolio", gains, shown, "The gain of the long-short book.")
-    yield figures.before_and_after(every.dropna(subset="ic_gain"))
+    yield study_plots.before_and_after(every.dropna(subset="ic_gain"))
     shown = "checkpoint cutoff staleness_years base_ic ic ic_gain return_gain sharpe_gain"
     yield from table("every-checkpoint", every, shown, "Every checkpoint", is_folded=len(every) > FOLD_ABOVE)
 
@@ -145,7 +155,7 @@ def _staleness(results: Results) -> Blocks:
     caption = "Slopes on staleness. The pooled ones have an effect for each suite. Their p-values treat checkpoints as "
     yield from slopes("staleness", fits, caption + "independent, and so overstate the evidence")
     if pd.notna(pooled["slope"]):
-        yield figures.staleness(every, pooled["slope"])
+        yield study_plots.staleness(every, pooled["slope"])
 
 
 def _age_slope(fits: pd.DataFrame) -> pd.Series:
@@ -161,7 +171,7 @@ def _age(results: Results) -> Blocks:
 
 def _time(results: Results) -> Blocks:
     days = analyses.cumulative_gain(results)
-    yield figures.cumulative(days)
+    yield study_plots.cumulative(days)
     yield from table("gain-by-year", analyses.gain_by_year(results), "year days ic_gain low high", "By calendar year.")
 
 
@@ -177,7 +187,7 @@ def _moves(results: Results) -> Blocks:
         + " No word does, or the panel has no text from before." * words.empty
     )
     if len(words):
-        yield figures.words(words)
+        yield study_plots.words(words)
         yield from table(
             "moved-words", words, "word shift n_articles share_before share_after", "Words", is_folded=True
         )
@@ -186,7 +196,7 @@ def _moves(results: Results) -> Blocks:
 def _rank(results: Results) -> Blocks:
     if len(ranks := analyses.rank(results)):
         yield from _notes(results, "rank")
-        yield figures.rank(ranks)
+        yield study_plots.rank(ranks)
         is_pooled = ranks["suite"] == analyses.POOLED
         yield from table("rank", ranks[is_pooled], f"arm rank {GAIN}", "The gain at each rank, pooled.")
         if ranks["suite"].nunique() > 2:
@@ -226,7 +236,7 @@ def _sensitivity(results: Results) -> Blocks:
         if len(drawn := rows.dropna(subset="ic_gain")):
             labelled = drawn.assign(setting=(marks(drawn) + " " + drawn["setting"]).str.strip())
             headline = results.paired(results.headline)["ic_gain"].mean()
-            yield figures.intervals(
+            yield study_plots.intervals(
                 labelled,
                 headline,
                 "The gain under each setting, with any 95% interval. The headline's is over all of its checkpoints.",
@@ -268,16 +278,18 @@ def _example(results: Results) -> Blocks:
     yield f"On {last['trading_date']:%Y-%m-%d}, the middle day of the window, {last['checkpoint']} reads this prompt:"
     yield Callout(last["prompt"], "quote")
     yield (
-        f"The log-odds of {', '.join(wording.up)} against {', '.join(wording.down)} are {last['base_score']:+.3f}, the "
-        f"lowest of that day's {count(len(day), 'article')}. The next return was {last['forward_return']:+.2%}."
+        f"The log-odds of {', '.join(wording.up)} against {', '.join(wording.down)} are "
+        f"{typeset(last['base_score'], '+.3f')}, the lowest of that day's {count(len(day), 'article')}. "
+        f"The next return was {typeset(last['forward_return'], '+.2%')}."
     )
     shown = "base_rank ticker text base_score score forward_return"
     yield from table("example", day.iloc[[0, 1, 2, -3, -2, -1]], shown, "That day's three highest and three lowest.")
     yield (
-        f"The rank correlation of that day's scores and returns is {last['base_ic']:+.4f}, and its book earns "
-        f"{last['base_portfolio_return']:+.2%}. With the adapter they are {last['ic']:+.4f} and "
-        f"{last['portfolio_return']:+.2%}. The mean over {whole['days']:,.0f} days is the checkpoint's IC: "
-        f"{whole['base_ic']:+.5f} unadapted, and {whole['ic']:+.5f} adapted."
+        f"The rank correlation of that day's scores and returns is {typeset(last['base_ic'], '+.4f')}, and its book "
+        f"earns {typeset(last['base_portfolio_return'], '+.2%')}. With the adapter they are "
+        f"{typeset(last['ic'], '+.4f')} and {typeset(last['portfolio_return'], '+.2%')}. The mean over "
+        f"{whole['days']:,.0f} days is the checkpoint's IC: {typeset(whole['base_ic'], '+.5f')} unadapted, and "
+        f"{typeset(whole['ic'], '+.5f')} adapted."
     )
 
 

@@ -2,7 +2,9 @@
 
 import pandas as pd
 
-from palm.reports.page import Block, Callout, Column, Table
+from palm.columns import Column
+from palm.gains import BOOTSTRAP_INTERVAL
+from palm.reports.page import Block, Callout, PageTable
 from palm.studies.statistics import FEWEST_FOR_SLOPE, FEWEST_FOR_WILCOXON, FEWEST_MONTHS
 
 MEASURES = {"ic": ("IC", 1000), "annual_return": ("return", 100), "sharpe": ("Sharpe", 1)}
@@ -68,7 +70,9 @@ def table(name: str, frame: pd.DataFrame, shown: str, caption: str, *, is_folded
     scales = {column.scale for column in columns.values()}
     if units := "; ".join(unit for scale, unit in UNITS.items() if scale in scales):
         caption = f"{caption.rstrip('.')} ({units})."
-    return [Table(name, frame, columns, caption, is_folded), *([Callout(" ".join(notes))] if notes else [])]
+    if "low" in names or "difference_low" in names:
+        caption = f"{caption} {BOOTSTRAP_INTERVAL}"
+    return [PageTable(name, frame, columns, caption, is_folded), *([Callout(" ".join(notes))] if notes else [])]
 
 
 def slopes(name: str, frame: pd.DataFrame, caption: str) -> list[Block]:

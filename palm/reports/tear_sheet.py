@@ -6,8 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from palm.reports import tear_sheet_figures as draw
-from palm.reports.page import Block, Callout, Column, Page, Section, Table, figure
+from palm.columns import Column, typeset
+from palm.gains import GAIN_COLUMNS, T_INTERVAL, with_t_interval
+from palm.reports import tear_sheet_plots as draw
+from palm.reports.page import Block, Callout, Page, PageTable, Section
+from palm.reports.plots import plot
 from palm.reports.provenance import contradictions
 from pitstore import InputError, View
 from pitstore.terminal import count
@@ -66,7 +69,7 @@ def tear_sheet(view: View, run: str, cost_bps: float = 10) -> Page:
     overall, book = summaries.iloc[0], _book(desk)
     page.subtitle = f"{overall['first_date']:%Y-%m-%d} to {overall['last_date']:%Y-%m-%d}, {page.subtitle}"
     base = _alongside(_book(Desk(view, base_run)), book) if base_run else book[:0]
-    growth = figure(
+    growth = plot(
         "The book is long the articles above the day's mean score and short those below, in equal weights. Compounded.",
         partial(draw.performance, book, base, cost_bps),
         panels=2,
@@ -118,7 +121,7 @@ def _alongside(base: pd.DataFrame, book: pd.DataFrame) -> pd.DataFrame:
 
 def _finding(row: pd.Series) -> list[Block]:
     def show(name: str) -> str:
-        return (MEASURES | COSTS)[name].show(row[name]) or "unknown"
+        return (MEASURES | COSTS)[name].typeset(row[name]) or "unknown"
 
     if pd.isna(row["ic_t"]) or row["days"] < 20:
         judgement = "too few days to judge"
@@ -137,28 +140,20 @@ def _finding(row: pd.Series) -> list[Block]:
     return [Callout(finding, "finding"), *[Callout(lopsided)] * int(abs(row["net_exposure"]) > LOPSIDED)]
 
 
-def _measures(summaries: pd.DataFrame) -> Table:
+def _measures(summaries: pd.DataFrame) -> PageTable:
     caption = (
         "By article, a ticker counts once for each of its articles; by ticker-day, once, with their mean score. "
         "The implied IR is IC × √(252 × tickers a day)."
     )
-    return Table("summary", summaries, {"unit": Column("by")} | MEASURES, caption)
+    return PageTable("summary", summaries, {"unit": Column("by")} | MEASURES, caption)
 
 
 def _gain(desk: Desk, base_run: str | None) -> list[Block]:
     if base_run is None:
         return []
-    columns = {
-        "days": DAYS,
-        "ic": IC,
-        "base_ic": Column("base's IC", "+.4f"),
-        "ic_gain": Column("IC gain", "+.4f"),
-        "ic_gain_se": Column("s.e.", ".4f"),
-        "return_gain": Column("return gain", "+.1%"),
-        "sharpe_gain": Column("Sharpe gain", "+.2f"),
-    }
-    caption = f"Against the base run, {base_run}, on the articles that both scored."
-    return [Table("gain", desk.view.of_runs([desk.run, base_run]).compare(desk.run, base_run), columns, caption)]
+    gains = with_t_interval(desk.view.compare(desk.run, base_run))
+    caption = f"Against the base run, {base_run}, on the articles that both scored. {T_INTERVAL}"
+    return [PageTable("gain", gains, GAIN_COLUMNS, caption)]
 
 
 def _ic(desk: Desk, book: pd.DataFrame) -> Section:
@@ -170,8 +165,11 @@ def _ic(desk: Desk, book: pd.DataFrame) -> Section:
     return Section(
         "IC over time",
         [
-            figure(caption, partial(draw.ic_over_time, book, bars), panels=2),
-            *(Table(f"ic-by-{period}", rows, columns, f"By {period}", is_folded=True) for period, rows in of.items()),
+            plot(caption, partial(draw.ic_over_time, book, bars), panels=2),
+            *(
+                PageTable(f"ic-by-{period}", rows, columns, f"By {period}", is_folded=True)
+                for period, rows in of.items()
+            ),
         ],
     )
 
@@ -188,15 +186,13 @@ def _ranked(desk: Desk) -> list[Section]:
     fifth_columns = sessions | {f"excess_{fifth}": Column(f"fifth {fifth}", "+.1f", 1e4) for fifth in draw.FIFTHS}
     fifth_columns |= {"spread": Column("5 − 1", "+.1f", 1e4), "spread_nw_se": Column(ERROR.title, ".1f", 1e4)}
     decay: list[Block] = [
-        figure(
-            "By ticker-day. Bands: 95%, Newey–West, where the run is long enough.", partial(draw.decay, horizons), 2
-        ),
-        Table("decay", horizons, decay_columns, "Every horizon", is_folded=True),
+        plot("By ticker-day. Bands: 95%, Newey–West, where the run is long enough.", partial(draw.decay, horizons), 2),
+        PageTable("decay", horizons, decay_columns, "Every horizon", is_folded=True),
     ]
     caption = "By ticker-day, over the mean of the day's tickers. Whiskers: 95%, Newey–West."
     quantiles: list[Block] = [
-        figure(caption, partial(draw.quantiles, means, daily), panels=2),
-        Table("quantiles", table, fifth_columns, "Mean excess return over the whole horizon, in basis points."),
+        plot(caption, partial(draw.quantiles, means, daily), panels=2),
+        PageTable("quantiles", table, fifth_columns, "Mean excess return over the whole horizon, in basis points."),
     ]
     return [Section("Decay", decay), Section("Quantiles", quantiles)]
 
@@ -208,11 +204,11 @@ def _costs(desk: Desk, book: pd.DataFrame, summaries: pd.DataFrame) -> Section:
         "need not balance: beta is to the mean return of the day's tickers."
     )
     blocks: list[Block] = [
-        figure(turnover, partial(draw.trading, book, summaries), panels=2),
-        Table("costs", summaries, {"unit": Column("by")} | COSTS, caption),
+        plot(turnover, partial(draw.trading, book, summaries), panels=2),
+        PageTable("costs", summaries, {"unit": Column("by")} | COSTS, caption),
     ]
     if len(persistence := desk.rows("daily_persistence", "trading_date")):
-        mean = Column("", "+.2f").show(persistence["autocorrelation"].mean())
+        mean = typeset(persistence["autocorrelation"].mean(), "+.2f")
         blocks.append(f"The rank correlation of tickers' scores with their own a session earlier averages {mean}.")
     return Section("Turnover and costs", blocks)
 
@@ -228,8 +224,10 @@ def _concentration(desk: Desk, annual_return: float) -> Section:
         "annual_return_without": Column("annual return without it and those above", "+z.2%"),
     }
     caption = "Returns are ranked by size, whichever way they went for the book. By article, before costs."
-    curve = figure(caption, partial(draw.concentration, largest, annual_return), height=2.4)
-    return Section("The largest returns", [curve, Table("largest-returns", largest[:10], columns, "The very largest.")])
+    curve = plot(caption, partial(draw.concentration, largest, annual_return), height=2.4)
+    return Section(
+        "The largest returns", [curve, PageTable("largest-returns", largest[:10], columns, "The very largest.")]
+    )
 
 
 def _coverage(days: pd.DataFrame) -> Section:
@@ -248,6 +246,6 @@ def _coverage(days: pd.DataFrame) -> Section:
     caption = (
         "A missing return is a delisting, a gap or a ticker without prices. Those articles are in no figure above."
     )
-    table = Table("coverage", totals, {name: Column(title, ",") for name, title in titles.items()}, caption)
-    chart = figure("From the run's first score to its last.", partial(draw.coverage, days), height=2.6)
+    table = PageTable("coverage", totals, {name: Column(title, ",") for name, title in titles.items()}, caption)
+    chart = plot("From the run's first score to its last.", partial(draw.coverage, days), height=2.6)
     return Section("Coverage", [chart, table])

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from palm.jobs.results import figure
+from palm.gains import BOOTSTRAP_INTERVAL, gains_in_terminal
 from palm.studies import analyses
 from palm.studies.cells import Cell
 from palm.studies.results import Results
+from palm.studies.statistics import FEWEST_MONTHS
 from pitstore import View
-from pitstore.terminal import count, grid, printable
+from pitstore.terminal import count, printable
+
+MOST_NAMED = 3  # checkpoints or arms in one line
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,7 +28,8 @@ class Summary:
 
     @classmethod
     def gather(cls, view: View, name: str, asked: Sequence[Cell], n_jobs: int) -> "Summary":
-        results, keys = Results(view.with_target("close-close"), name), {(c.variant.arm, c.base.name) for c in asked}
+        results = Results(view.with_target("close-close"), name)
+        keys = {(cell.variant.arm, cell.base.name) for cell in asked}
         cells = results.status()
         is_asked = [key in keys for key in zip(cells["arm"], cells["checkpoint"], strict=True)]
         return cls(name, cells[is_asked].reset_index(drop=True), results, n_jobs)
@@ -40,30 +44,46 @@ class Summary:
         return int((self.cells["status"] == "failed").sum())
 
     def __repr__(self) -> str:
-        tally = ", ".join(f"{n:,} {status}" for status, n in self.cells["status"].value_counts().items())
-        sections = [f"The study {self.name}: {count(len(self.cells), 'cell')}; {tally}."]
-        sections[0] += " Nothing was left to do." * (not self.n_jobs)
-        rows = [
-            [
-                *(row.target + " (look-ahead)" * row.is_lookahead, str(row.checkpoints), figure(row.ic_gain, "+.4f")),
-                f"{row.low:+.4f} to {row.high:+.4f}" if pd.notna(row.low) else "too few months",
-                *(figure(row.ic_wins, ".0%"), figure(row.return_gain, "+.1%"), figure(row.sharpe_gain, "+.2f")),
-            ]
-            for row in (self.gains.itertuples() if self.n_jobs else ())
-            if row.checkpoints
+        sections = [
+            self._tally(),
+            self._gain_table(),
+            self._reasons("skipped", "Skipped"),
+            self._reasons("failed", "Failed; repeat the command to try these again"),
+            f"For all of it: palm report {shlex.quote(self.name)}",
         ]
-        if rows:
-            header = ["target", "checkpoints", "IC gain", "95% interval", "wins", "return gain", "Sharpe gain"]
-            sections.append(f"The adapter's gain in the headline, pooled:\n{grid(header, rows)}")
-        for status, title in (("skipped", "Skipped"), ("failed", "Failed; repeat the command to try these again")):
-            lines = [
-                printable(f"{_few(own['checkpoint'])} in {_few(own['arm'])}: {reason}")
-                for reason, own in self.cells[self.cells["status"] == status].groupby("reason", sort=False)
-            ]
-            sections += ["\n- ".join([f"{title}:", *lines])] * bool(lines)
-        return "\n\n".join([*sections, f"For all of it: palm report {shlex.quote(self.name)}"])
+        return "\n\n".join(section for section in sections if section)
+
+    def _tally(self) -> str:
+        statuses = ", ".join(f"{n:,} {status}" for status, n in self.cells["status"].value_counts().items())
+        tally = f"The study {self.name}: {count(len(self.cells), 'cell')}; {statuses}."
+        if self.n_jobs == 0:
+            return f"{tally} Nothing was left to do."
+        return tally
+
+    def _gain_table(self) -> str:
+        if self.n_jobs == 0:
+            return ""
+        gains = self.gains.query("checkpoints > 0").rename(columns={"low": "ic_gain_low", "high": "ic_gain_high"})
+        if gains.empty:
+            return ""
+        caption = BOOTSTRAP_INTERVAL
+        if gains["ic_gain_low"].isna().any():
+            caption += f" Where it is blank there are too few months: it needs {FEWEST_MONTHS}."
+        return f"The adapter's gain in the headline, pooled:\n{gains_in_terminal(gains, caption)}"
+
+    def _reasons(self, status: str, title: str) -> str:
+        cells = self.cells[self.cells["status"] == status]
+        if cells.empty:
+            return ""
+        lines = [f"{title}:"]
+        for reason, own in cells.groupby("reason", sort=False):
+            lines.append(printable(f"- {_few(own['checkpoint'])} in {_few(own['arm'])}: {reason}"))
+        return "\n".join(lines)
 
 
 def _few(names: pd.Series) -> str:
     distinct = names.unique()
-    return ", ".join(distinct[:3]) + f" and {len(distinct) - 3} more" * (len(distinct) > 3)
+    named = ", ".join(distinct[:MOST_NAMED])
+    if len(distinct) > MOST_NAMED:
+        return f"{named} and {len(distinct) - MOST_NAMED} more"
+    return named

@@ -11,7 +11,7 @@ from palm.reports.tear_sheet import alphalens_frame, tear_sheet
 from pitstore import InputError
 
 
-def figures(html):
+def plots(html):
     return [ElementTree.fromstring(base64.b64decode(data)) for data in re.findall(r"base64,([^\"]+)", html)]
 
 
@@ -22,7 +22,7 @@ def test_the_page_shows_the_views_numbers_at_the_cost_asked_for(market, tmp_path
     html, view = page.read_text(), market.store.asof().with_cost(2.5)
     row = view.sql("from desk_summary where run = ? and unit = 'article'", [market.run]).iloc[0]
     assert f"{row['net_annual_return']:+.1%} after 2.5 bp".replace("-", "−") in html
-    assert len(figures(html)) == 7
+    assert len(plots(html)) == 7
     assert "<b>" not in html and "signal &lt;b&gt;$x$" in html
     pd.testing.assert_frame_equal(pd.read_parquet(factor), alphalens_frame(view, market.run))
 
@@ -61,7 +61,8 @@ def test_a_run_is_shown_beside_its_base(market, fill):
     assert "".join(table.latex() for table in page.tables()).replace("–", "--").isascii()  # what pdflatex can set
     assert page.runs == ["own", "base"]
     assert tables["gain"]["ic_gain"][0] == pytest.approx(2 * tables["summary"]["ic"][0])
-    assert "base run, before costs" in "".join(figures(page.html())[0].itertext())
+    assert "The 95% interval is a t interval over days." in page.html()
+    assert "base run, before costs" in "".join(plots(page.html())[0].itertext())
 
 
 def test_refusals(market):

@@ -5,7 +5,7 @@ import pytest
 from studies.study_kit import HOSTILE
 from support import cli
 
-from palm.reports import page as pages
+from palm.reports.plots import plot
 from palm.reports.study import finding
 from palm.studies import analyses
 
@@ -58,13 +58,18 @@ def test_csv_holds_plain_fractions_and_latex_the_papers_units(planted, folder):
     assert f"& +{1000 * gain:.2f} &" in (folder / "gain.tex").read_text()
 
 
+def test_a_table_with_an_interval_says_that_it_is_the_bootstrap(folder):
+    tables = [file.read_text() for file in folder.glob("*.tex")]
+    assert {"bootstrap over months" in table for table in tables if r"95\% from" in table} == {True}
+
+
 def test_a_headline_stays_text_in_a_spreadsheet_and_in_latex(folder):
     assert pd.read_csv(folder / "moved-articles.csv")["text"][0] == f"'{HOSTILE} holds"
     assert r"50\% \& \$x\_1\$ \textbackslash{}input\{a\} holds" in (folder / "moved-articles.tex").read_text()
 
 
-def test_a_figures_label_stays_text():
-    drawn = pages.figure("", lambda axes: axes.set_title("$\\frac$ <b> 株 \x07"))
+def test_a_plots_label_stays_text():
+    drawn = plot("", lambda axes: axes.set_title("$\\frac$ <b> 株 \x07"))
     assert "$\\frac$ &lt;b&gt; 株 \\x07" in drawn.svg.decode()
 
 

@@ -1,16 +1,15 @@
-"""The tear sheet's figures. Each draws frames of the desk views as they come, on the Axes that it is given."""
+"""The tear sheet's plots. Each draws frames of the desk views as they come, on the Axes that it is given."""
 
 from typing import TYPE_CHECKING
 
 import pandas as pd
 from matplotlib.ticker import PercentFormatter
 
-from palm.reports.page import COLOURS, GREY, INK, zero_line
+from palm.reports.plots import BLUE, GREEN, GREY, INK, ORANGE, zero_line
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-BLUE, ORANGE = COLOURS[:2]
 FIFTHS = dict(enumerate(("#b3541e", "#e8a871", GREY, "#7fa9d6", BLUE), start=1))
 Z_95 = 1.96
 ROLLING_DAYS = 63
@@ -77,7 +76,7 @@ def trading(book: pd.DataFrame, summaries: pd.DataFrame, turnover: "Axes", net: 
     turnover.set_ylim(0, 2.1)
     _finish(turnover, "Daily turnover, and its mean of 21 days", percent=True)
     for row in summaries.itertuples():
-        colour, label = BLUE if row.unit == "article" else COLOURS[2], f"by {row.unit}"
+        colour, label = BLUE if row.unit == "article" else GREEN, f"by {row.unit}"
         net.plot([0, row.cost_bps], [row.annual_return, row.net_annual_return], ".-", color=colour, label=label)
         if row.break_even_bps > row.cost_bps:
             net.plot([row.cost_bps, row.break_even_bps], [row.net_annual_return, 0], ":", color=colour)
@@ -97,7 +96,7 @@ def coverage(days: pd.DataFrame, axes: "Axes") -> None:
     for name, label, colour in (
         ("n_available", "articles in the store", GREY),
         ("n_scored", "scored", BLUE),
-        ("n_tickers", "tickers", COLOURS[2]),
+        ("n_tickers", "tickers", GREEN),
         ("n_missing", "return missing", ORANGE),
     ):
         axes.plot(days["trading_date"], days[name], label=label, color=colour, linewidth=0.8)

@@ -1,11 +1,12 @@
-"""The figures of a study's report. Each is drawn from the DataFrame of an analysis."""
+"""The plots of a study's report. Each is drawn from the DataFrame of an analysis."""
 
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from palm.reports.page import COLOURS, GREY, INK, Figure, figure, zero_line
+from palm.reports.page import Plot
+from palm.reports.plots import BLUE, GREY, INK, ORANGE, plot, zero_line
 from palm.studies.analyses import POOLED
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 IC, GAIN = "IC × 1000", "gain in IC × 1000"
 
 
-def staleness(every: pd.DataFrame, slope: float) -> Figure:
+def staleness(every: pd.DataFrame, slope: float) -> Plot:
     def draw(axes: "Axes") -> None:
         within = every[["staleness_years", "base_ic"]] - every.groupby("suite")[
             ["staleness_years", "base_ic"]
@@ -27,35 +28,35 @@ def staleness(every: pd.DataFrame, slope: float) -> Figure:
         axes.set(xlabel="years of staleness, less the suite's mean", ylabel=f"{IC}, less the suite's mean")
         _legend(axes)
 
-    return figure("Unadapted IC against staleness, on one window. If age did harm, the points would slope down.", draw)
+    return plot("Unadapted IC against staleness, on one window. If age did harm, the points would slope down.", draw)
 
 
-def before_and_after(every: pd.DataFrame) -> Figure:
+def before_and_after(every: pd.DataFrame) -> Plot:
     def draw(axes: "Axes") -> None:
         rows = np.arange(len(every))
-        colours = np.where(every["ic_gain"] > 0, COLOURS[0], COLOURS[1])
+        colours = np.where(every["ic_gain"] > 0, BLUE, ORANGE)
         axes.hlines(rows, 1000 * every["base_ic"], 1000 * every["ic"], colors=list(colours), linewidth=1.4)
         axes.scatter(1000 * every["base_ic"], rows, color="white", edgecolors=GREY, s=24, zorder=3, label="unadapted")
         for is_rise, label in ((True, "adapted: higher"), (False, "adapted: no higher")):
             if (chosen := (every["ic_gain"] > 0).to_numpy() == is_rise).any():
-                colour = COLOURS[not is_rise]
+                colour = BLUE if is_rise else ORANGE
                 axes.scatter(1000 * every["ic"][chosen], rows[chosen], color=colour, s=24, zorder=3, label=label)
         _rows(axes, every["checkpoint"], IC)
         _legend(axes)
 
-    return figure("Each checkpoint's IC without and with its adapter.", draw, height=_height(len(every)))
+    return plot("Each checkpoint's IC without and with its adapter.", draw, height=_height(len(every)))
 
 
-def cumulative(days: pd.DataFrame) -> Figure:
+def cumulative(days: pd.DataFrame) -> Plot:
     def draw(axes: "Axes") -> None:
         axes.plot(days["trading_date"], days["cumulative"])
         axes.set(ylabel="sum of the daily gains in IC")
         zero_line(axes)
 
-    return figure("The checkpoints' mean daily gain, added up. A steady gain is a straight line upward.", draw)
+    return plot("The checkpoints' mean daily gain, added up. A steady gain is a straight line upward.", draw)
 
 
-def rank(ranks: pd.DataFrame) -> Figure:
+def rank(ranks: pd.DataFrame) -> Plot:
     """Left, the first arm pooled, with its intervals. Right, every suite."""
 
     def draw(left: "Axes", right: "Axes | None" = None) -> None:
@@ -75,13 +76,13 @@ def rank(ranks: pd.DataFrame) -> Figure:
 
     suites = ranks[ranks["suite"] != POOLED]
     caption = "The gain at each rank" + ", with its 95% interval" * bool(ranks["low"].notna().any())
-    return figure(f"{caption}.", draw, panels=min(2, suites["suite"].nunique()))
+    return plot(f"{caption}.", draw, panels=min(2, suites["suite"].nunique()))
 
 
-def intervals(rows: pd.DataFrame, headline: float, caption: str) -> Figure:
+def intervals(rows: pd.DataFrame, headline: float, caption: str) -> Plot:
     def draw(axes: "Axes") -> None:
         places = np.arange(len(rows))
-        colours = [COLOURS[bool(is_marked)] for is_marked in rows["is_lookahead"]]
+        colours = [ORANGE if is_marked else BLUE for is_marked in rows["is_lookahead"]]
         axes.hlines(places, 1000 * rows["low"], 1000 * rows["high"], colors=colours, alpha=0.5)
         axes.scatter(1000 * rows["ic_gain"], places, color=colours, s=24, zorder=3)
         zero_line(axes, vertical=True)
@@ -90,17 +91,21 @@ def intervals(rows: pd.DataFrame, headline: float, caption: str) -> Figure:
             _legend(axes)
         _rows(axes, rows["setting"], GAIN)
 
-    return figure(caption, draw, height=_height(len(rows)))
+    return plot(caption, draw, height=_height(len(rows)))
 
 
-def words(moved: pd.DataFrame) -> Figure:
+def words(moved: pd.DataFrame) -> Plot:
     def draw(axes: "Axes") -> None:
         ordered = moved.sort_values("shift", ascending=False)
-        axes.barh(np.arange(len(ordered)), ordered["shift"], color=[COLOURS[shift < 0] for shift in ordered["shift"]])
+        axes.barh(
+            np.arange(len(ordered)),
+            ordered["shift"],
+            color=[ORANGE if shift < 0 else BLUE for shift in ordered["shift"]],
+        )
         _rows(axes, ordered["word"], "mean shift of the articles that hold the word, in standard deviations")
         zero_line(axes, vertical=True)
 
-    return figure("The newer words whose articles the adapter moves most.", draw, height=_height(len(moved)))
+    return plot("The newer words whose articles the adapter moves most.", draw, height=_height(len(moved)))
 
 
 def _rows(axes: "Axes", labels: pd.Series, xlabel: str) -> None:

@@ -1,0 +1,43 @@
+"""The table of gains over a base, as `palm score`, `palm compare`, `palm study` and a tear sheet show it.
+
+Its 95% interval is of two kinds, so each table says which it holds. A pair of runs gets a t interval over days, which
+a window of a few weeks can support. A study gets the paper's bootstrap, which needs months and allows for dependence
+within each of them.
+"""
+
+import pandas as pd
+
+from palm.columns import Column, mark_lookahead, terminal_table
+
+T_INTERVAL = "The 95% interval is a t interval over days."
+BOOTSTRAP_INTERVAL = "The 95% interval is the paper's bootstrap over months."
+# A table shows those that it has: only a study counts checkpoints and wins, and only a pair has a standard error.
+GAIN_COLUMNS = {
+    "target": Column("target"),
+    "checkpoints": Column("checkpoints", ","),
+    "days": Column("days", ",.0f"),
+    "ic": Column("IC", "+.4f"),
+    "base_ic": Column("base's IC", "+.4f"),
+    "ic_gain": Column("IC gain", "+.4f"),
+    "ic_gain_se": Column("s.e.", ".4f"),
+    "ic_gain_low": Column("95% from", "+.4f"),
+    "ic_gain_high": Column("to", "+.4f"),
+    "ic_wins": Column("wins", ".0%"),
+    "return_gain": Column("return gain", "+.1%"),
+    "sharpe_gain": Column("Sharpe gain", "+.2f"),
+}
+
+
+def with_t_interval(gains: pd.DataFrame) -> pd.DataFrame:
+    """Add to rows of `run_gains` the 95% t interval of the mean daily difference in IC."""
+    from scipy.special import stdtrit
+
+    degrees_of_freedom = gains["days"].to_numpy(float) - 1
+    margin = stdtrit(degrees_of_freedom, 0.975) * gains["ic_gain_se"]
+    return gains.assign(ic_gain_low=gains["ic_gain"] - margin, ic_gain_high=gains["ic_gain"] + margin)
+
+
+def gains_in_terminal(gains: pd.DataFrame, caption: str) -> str:
+    """One row for each target, above a caption that says which kind of interval it is."""
+    table = terminal_table(mark_lookahead(gains, "target"), GAIN_COLUMNS)
+    return f"{table}\n{caption}"
