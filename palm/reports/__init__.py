@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from palm.reports.destinations import destination
+from palm.reports.destinations import alphalens_destination, destination, tables_destination
 from palm.reports.page import Callout, Page
 from palm.reports.provenance import audit_section, provenance
 from pitstore import InputError, Store, View
@@ -34,10 +34,10 @@ def report(
     view = store.asof(asof, load=load, target=target, allow_lookahead=allow_lookahead).pinned()
     name = _choose(view, name)
     path = destination(output, name)
-    if alphalens is not None and Path(alphalens).suffix != ".parquet":
-        raise InputError(f"--alphalens writes Parquet, so {alphalens} has to end in .parquet.")
+    parquet = None if alphalens is None else alphalens_destination(alphalens)
+    folder = None if tables is None else tables_destination(tables, path, parquet)
     if name not in view.studies():
-        page = _run_page(view, name, cost_bps, alphalens)
+        page = _run_page(view, name, cost_bps, parquet)
     elif alphalens is not None or cost_bps != COST_BPS:
         option = "--cost-bps" if alphalens is None else "--alphalens"
         raise InputError(f"{option} is for a run, and {name} is a study. Its report names the runs.")
@@ -50,8 +50,8 @@ def report(
         page.sections[0].blocks.insert(0, Callout("The store's audit FAILED: see the last section.", "warning"))
     page.sections += [provenance(view, page.runs), audit_section(audit)]
     path.write_text(page.html(), "utf-8")
-    if tables is not None:
-        page.export(Path(tables))
+    if folder is not None:
+        page.export(folder)
     return path
 
 
@@ -74,10 +74,10 @@ def _study_page(view: View, name: str, with_paper_target: bool) -> Page:
     return study_page(results)
 
 
-def _run_page(view: View, run: str, cost_bps: float, alphalens: str | os.PathLike | None) -> Page:
+def _run_page(view: View, run: str, cost_bps: float, parquet: Path | None) -> Page:
     from palm.reports import tear_sheet
 
     page = tear_sheet.tear_sheet(view, run, cost_bps=cost_bps)
-    if alphalens is not None:
-        tear_sheet.alphalens_frame(view, run).to_parquet(alphalens)
+    if parquet is not None:
+        tear_sheet.alphalens_frame(view, run).to_parquet(parquet)
     return page

@@ -12,7 +12,7 @@ import jinja2
 import pandas as pd
 
 from palm.columns import Column, present
-from palm.reports.destinations import file_name
+from palm.reports.destinations import check_file, file_name
 from palm.reports.latex import booktabs
 from pitstore.terminal import write_frame
 
@@ -107,6 +107,9 @@ class Page:
         """Write each table as NAME.csv and NAME.tex."""
         folder.mkdir(parents=True, exist_ok=True)
         for table in self.tables():
-            name = file_name(table.name)
-            write_frame(table.frame, "csv", str(folder / f"{name}.csv"))
-            (folder / f"{name}.tex").write_text(table.latex(), "utf-8")
+            csv = folder / file_name(table.name, ".csv")
+            tex = folder / file_name(table.name, ".tex")
+            check_file(csv, "--tables")
+            check_file(tex, "--tables")
+            write_frame(table.frame, "csv", str(csv))
+            tex.write_text(table.latex(), "utf-8")
