@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 REJECTION = pa.schema({"file": pa.string(), "record": pa.int64(), "reason": pa.string(), "value": pa.string()})
+SHOWN_CHARACTERS = 80
 
 
 class Batch:
@@ -34,8 +35,10 @@ class Batch:
         return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
     def __setitem__(self, name: str, values: Any) -> None:
-        others = self.table.drop_columns([name] if name in self else [])
-        self.table = others.append_column(name, values if isinstance(values, pa.Array) else pa.array(values))
+        if not isinstance(values, pa.Array):
+            values = pa.array(values)
+        others = self.table.drop_columns(name) if name in self else self.table
+        self.table = others.append_column(name, values)
 
     def array(self, name: str) -> np.ndarray:
         return self[name].to_numpy(zero_copy_only=False)
@@ -43,19 +46,26 @@ class Batch:
     def keep(self, mask: Any) -> int:
         """Drop the other records without a word. Returns how many."""
         mask = np.asarray(mask, dtype=bool)
-        if dropped := len(mask) - int(mask.sum()):
+        n_dropped = len(mask) - int(mask.sum())
+        if n_dropped:
             self.table = self.table.filter(mask)
-        return dropped
+        return n_dropped
 
     def reject(self, mask: Any, reason: str, shown: str | None = None) -> None:
         """Drop these records, noting the reason and the offending cell, from the column `shown`."""
         mask = np.asarray(mask, dtype=bool)
-        if mask.any():
-            self.note(self["record"].filter(mask), reason, shown and self[shown].filter(mask))
-            self.keep(~mask)
+        if not mask.any():
+            return
+        values = None if shown is None else self[shown].filter(mask)
+        self.note(self["record"].filter(mask), reason, values)
+        self.keep(~mask)
 
     def note(self, records: Any, reason: str, values: Any = None) -> None:
+        """Count these records as rejected, whether or not they were ever in the batch."""
         n = len(records)
-        shown = pa.nulls(n) if values is None else pc.utf8_slice_codeunits(pa.array(values).cast(pa.string()), 0, 80)
+        if values is None:
+            shown = pa.nulls(n)
+        else:
+            shown = pc.utf8_slice_codeunits(pa.array(values).cast(pa.string()), 0, SHOWN_CHARACTERS)
         columns = [pa.repeat(self.file, n), pa.array(records), pa.repeat(reason, n), shown]
         self.rejections.append(pa.table(columns, names=REJECTION.names).cast(REJECTION))

@@ -1,12 +1,11 @@
-"""Streams CSV and its relatives as text cells, below whatever titles stand above the header."""
+"""Streams the records of CSV and its relatives as text cells."""
 
 import csv
 import io
-import re
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import chain, islice
-from typing import IO, Any
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
+from typing import IO, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -14,93 +13,96 @@ import pyarrow.csv
 
 from pitstore.errors import InputError
 from pitstore.ingest.formats.batch import Batch
-from pitstore.ingest.formats.columns import plain
+from pitstore.ingest.formats.files import File, wrong_encoding
+from pitstore.ingest.formats.layouts import Layout
+from pitstore.ingest.formats.table import MISSHAPEN, SHORT_ROW, Table
 
 MAX_RECORD_BYTES = 16 * 2**20  # also the size of a block: a record has to fit in one
-HEAD_BYTES = 2**18
-HEAD_LINES = 50
-LINE = re.compile(rb"[^\r\n]*(\r\n|\r|\n|$)")
-SEPARATORS = ",\t;|"
-MISSHAPEN = "not as many cells as the header (a stray separator, quote or line break)"
 QUOTES = "Mend the file or, if it never quotes its cells, pass --no-quotes."
-SHORT_ROW = "short row"  # a batch's column that holds the text of each row that lacks cells
 # Appended as a last record. If it is not read as one, a quote was left open and has swallowed the end of the file.
 END_MARK = "\x1fend of file\x1f"
+DOS_END_OF_FILE = "\x1a"
+
+OddRow: TypeAlias = pyarrow.csv.InvalidRow  # a row with more or fewer cells than the header
 
 
-@dataclass(frozen=True)
-class Layout:
-    names: list[str]
-    separator: str
-    n_lines: int  # down to the header
-    n_bytes: int
-    has_quotes: bool = True
+def table(file: File, layout: Layout) -> Table:
+    return Table(file.name, layout.names, partial(_batches, file, layout), partial(_check_quotes, file, layout))
 
 
-def find_header(head: bytes, known: Collection[str]) -> Layout:
-    """The header is the first line with the most known column names or, failing any, with the most cells."""
-    best, best_rank = Layout([], ",", 0, 0), (0, 0)
-    for number, found in enumerate(islice(LINE.finditer(head), HEAD_LINES), 1):
-        line, n_bytes = found[0], found.end()
-        if len(line) > csv.field_size_limit():
-            break
-        text = line.decode("utf-8-sig", "strict" if number == 1 else "replace")
-        if "\0" in text and number == 1:
-            raise UnicodeError
-        for separator in SEPARATORS:
-            names = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
-            n_known = len({plain(name) for name in names} & set(known)) if len(names) > 1 else 0
-            rank = (n_known, 0 if n_known else sum(bool(name.strip()) for name in names))
-            if rank > best_rank:
-                best, best_rank = Layout(names, separator, number, n_bytes), rank
-        if best_rank[0] >= 4:
-            break
-    return best
+def _batches(file: File, layout: Layout, wanted: dict[str, int]) -> Iterator[Batch]:
+    odd_rows: list[OddRow] = []
+    last_number = 0  # as Arrow counts rows: from the one below the header
+    with file.open_utf8() as stream:
+        stream.read(layout.n_bytes)
+        for block in _gathered(_parse(file.name, stream, layout, wanted, odd_rows)):
+            set_aside = odd_rows.copy()  # the reader may run ahead, so some of these belong to later blocks
+            numbers = _row_numbers(len(block), last_number, set_aside)
+            if len(block):
+                last_number = int(numbers[-1])
+            passed = [row for row in set_aside if row.number < last_number]
+            del odd_rows[: len(passed)]
+
+            cells = {name: _decoded(file.name, block[str(place)]) for name, place in wanted.items()}
+            yield Batch(file.name, cells, numbers + layout.n_lines)
+            if passed:
+                yield _mend(file.name, passed, layout, wanted)
+
+    if not odd_rows or odd_rows[-1].text != END_MARK:
+        record = layout.n_lines + max([last_number, *(row.number for row in odd_rows)])
+        raise InputError(
+            f"{file.name}, record {record}: a quote is opened and never closed, so the rest cannot be read. {QUOTES}"
+        )
+    odd_rows.pop()
+    if odd_rows:
+        yield _mend(file.name, odd_rows, layout, wanted)
 
 
-def batches(file: str, stream: IO[bytes], layout: Layout, wanted: dict[str, int]) -> Iterator[Batch]:
-    stream.read(layout.n_bytes)
-    odd: list[pyarrow.csv.InvalidRow] = []
+def _parse(
+    file: str, stream: IO[bytes], layout: Layout, wanted: dict[str, int], odd_rows: list[OddRow]
+) -> Iterator[pa.RecordBatch]:
+    """Yield the wanted columns as bytes, named by their places. Other rows than regular ones go to `odd_rows`."""
 
-    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        odd.append(row)
+    def set_aside(row: OddRow) -> str:
+        odd_rows.append(row)
         return "skip"
 
-    places = sorted(set(wanted.values()))
     width = max(len(layout.names), 2)  # so that the end mark is always an odd row
-    reader = pyarrow.csv.open_csv(
-        _source(stream),
-        pyarrow.csv.ReadOptions(
-            use_threads=False, block_size=MAX_RECORD_BYTES, column_names=[str(place) for place in range(width)]
-        ),
-        pyarrow.csv.ParseOptions(
-            delimiter=layout.separator,
-            quote_char='"' if layout.has_quotes else False,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        pyarrow.csv.ConvertOptions(
-            include_columns=[str(place) for place in places], column_types={str(place): pa.string() for place in places}
-        ),
+    included = [str(place) for place in sorted(set(wanted.values()))]
+    read_options = pyarrow.csv.ReadOptions(
+        use_threads=False, block_size=MAX_RECORD_BYTES, column_names=[str(place) for place in range(width)]
     )
-    last = 0
-    for block in _gathered(reader):
-        taken = odd[:]  # the reader may run ahead, so some of these belong to later blocks
-        skipped = np.array([row.number for row in taken], dtype=np.int64)
-        candidates = np.arange(last + 1, last + 1 + len(block) + len(skipped))
-        numbers = candidates[~np.isin(candidates, skipped)][: len(block)]
-        last = int(numbers[-1]) if len(block) else last
-        passed = [row for row in taken if row.number < last]
-        del odd[: len(passed)]
-        yield Batch(file, {name: block[str(place)] for name, place in wanted.items()}, numbers + layout.n_lines)
-        yield from _mend(file, passed, layout, wanted)
-    if not odd or odd[-1].text != END_MARK:
-        record = layout.n_lines + max([last, *(row.number for row in odd)])
+    parse_options = pyarrow.csv.ParseOptions(
+        delimiter=layout.separator,
+        quote_char='"' if layout.has_quotes else False,
+        newlines_in_values=True,
+        ignore_empty_lines=False,
+        invalid_row_handler=set_aside,
+    )
+    convert_options = pyarrow.csv.ConvertOptions(
+        include_columns=included, column_types=dict.fromkeys(included, pa.binary())
+    )
+    try:
+        yield from pyarrow.csv.open_csv(_source(stream), read_options, parse_options, convert_options)
+    except pa.ArrowInvalid as error:  # Arrow has one class for these, and only its wording tells them apart
         raise InputError(
-            f"{file}, record {record}: a quote is opened and never closed, so the rest cannot be read. {QUOTES}"
-        )
-    yield from _mend(file, odd[:-1], layout, wanted)
+            f"{file} has a record over the limit of {MAX_RECORD_BYTES // 2**20} MiB, a quote left open, "
+            "or a row of the wrong length that needs --encoding."
+        ) from error
+
+
+def _decoded(file: str, cells: pa.Array) -> pa.Array:
+    try:
+        return cells.cast(pa.string())
+    except pa.ArrowInvalid:
+        raise wrong_encoding(file) from None
+
+
+def _row_numbers(n_rows: int, last_number: int, odd_rows: list[OddRow]) -> np.ndarray:
+    """The next `n_rows` numbers that no odd row has."""
+    taken = np.array([row.number for row in odd_rows], dtype=np.int64)
+    candidates = last_number + 1 + np.arange(n_rows + len(taken))
+    return candidates[~np.isin(candidates, taken)][:n_rows]
 
 
 def _gathered(blocks: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -115,65 +117,82 @@ def _gathered(blocks: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         yield pa.concat_batches(held)
 
 
-def _mend(file: str, rows: list[pyarrow.csv.InvalidRow], layout: Layout, wanted: dict[str, int]) -> Iterator[Batch]:
+def _mend(file: str, rows: list[OddRow], layout: Layout, wanted: dict[str, int]) -> Batch:
     """Take the rows that have only empty cells to spare, and mark those that lack cells. Others cannot be read."""
-    if not rows:
-        return
     width = len(layout.names)
-    named = max(place for place, name in enumerate(layout.names) if name.strip()) + 1
-    good, bad = [], []
+    n_needed = max(place for place, name in enumerate(layout.names) if name.strip()) + 1
+    texts: dict[str, list[str]] = {name: [] for name in [*wanted, SHORT_ROW]}
+    records: list[int] = []
+    unreadable: list[OddRow] = []
     for row in rows:
-        cells = [] if len(row.text) > csv.field_size_limit() else _split(row.text, layout)
-        if cells and not "".join(cells[width:]).strip():
-            good.append((row.number, cells + [""] * width, row.text if len(cells) < named else ""))
-        else:
-            bad.append(row)
-    columns = {name: pa.array([cells[place] for _, cells, _ in good], pa.string()) for name, place in wanted.items()}
-    columns[SHORT_ROW] = pa.array([text.strip(f"\x1a{layout.separator}") for _, _, text in good], pa.string())
-    batch = Batch(file, columns, np.array([number for number, _, _ in good], dtype=np.int64) + layout.n_lines)
-    if bad:
-        batch.note([row.number + layout.n_lines for row in bad], MISSHAPEN, [row.text for row in bad])
-    yield batch
+        cells = _split(row.text, layout)
+        if not cells or any(spare.strip() for spare in cells[width:]):
+            unreadable.append(row)
+            continue
+        records.append(row.number + layout.n_lines)
+        for name, place in wanted.items():
+            texts[name].append(cells[place] if place < len(cells) else "")
+        is_short = len(cells) < n_needed
+        texts[SHORT_ROW].append(row.text.strip(DOS_END_OF_FILE + layout.separator) if is_short else "")
+
+    columns = {name: pa.array(column, pa.string()) for name, column in texts.items()}
+    batch = Batch(file, columns, np.array(records, dtype=np.int64))
+    if unreadable:
+        batch.note([row.number + layout.n_lines for row in unreadable], MISSHAPEN, [row.text for row in unreadable])
+    return batch
 
 
 def _split(text: str, layout: Layout) -> list[str]:
+    if len(text) > csv.field_size_limit():
+        return []
     if not layout.has_quotes:
         return text.split(layout.separator)
     return next(csv.reader(io.StringIO(text, newline=""), delimiter=layout.separator, skipinitialspace=True), [])
 
 
-def check_quotes(file: str, stream: IO[bytes], layout: Layout) -> None:
+def _check_quotes(file: File, layout: Layout) -> None:
     """Refuse a cell of several lines whose closing quote is in mid-text: two stray quotes have swallowed records."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
-    reader = csv.reader(io.TextIOWrapper(stream, "utf-8", "replace", ""), delimiter=layout.separator, strict=True)
-    while True:
-        first = reader.line_num + 1
-        try:
-            if next(reader, None) is None:
+    with file.open_utf8() as stream:
+        lines = io.TextIOWrapper(stream, encoding="utf-8", errors="replace", newline="")
+        reader = csv.reader(lines, delimiter=layout.separator, strict=True)
+        while True:
+            first_line = reader.line_num + 1
+            try:
+                next(reader)
+            except StopIteration:
                 return
-        except csv.Error:
-            if reader.line_num > first:
-                raise InputError(
-                    f"{file}: a stray quote joins lines {first} to {reader.line_num} into one text. {QUOTES}"
-                ) from None
+            except csv.Error:
+                if reader.line_num > first_line:
+                    raise InputError(
+                        f"{file.name}: a stray quote joins lines {first_line} to {reader.line_num} into one text. "
+                        f"{QUOTES}"
+                    ) from None
 
 
-def _source(stream: IO[bytes]) -> Any:
+def _source(stream: IO[bytes]) -> "pa.BufferReader | _Blocks":
     """A small file goes to Arrow whole, which spares it the calls back into Python."""
     blocks = _marked_blocks(stream)
     first = next(blocks)
-    return pa.BufferReader(first) if len(first) < MAX_RECORD_BYTES else _Blocks(chain([first], blocks))
+    if len(first) < MAX_RECORD_BYTES:
+        return pa.BufferReader(first)
+    return _Blocks(chain([first], blocks))
 
 
 def _marked_blocks(stream: IO[bytes]) -> Iterator[bytes]:
     """Full blocks, and then whatever is left of the stream with the end mark."""
-    while len(block := stream.read(MAX_RECORD_BYTES)) == MAX_RECORD_BYTES:
+    block = stream.read(MAX_RECORD_BYTES)
+    while len(block) == MAX_RECORD_BYTES:
         yield block
+        block = stream.read(MAX_RECORD_BYTES)
     block += f"\n{END_MARK}\n".encode()
-    yield from (block[:MAX_RECORD_BYTES], block[MAX_RECORD_BYTES:])
+    yield block[:MAX_RECORD_BYTES]
+    yield block[MAX_RECORD_BYTES:]
 
 
 class _Blocks(io.RawIOBase):
+    """A stream that answers each read with the next block."""
+
     def __init__(self, blocks: Iterator[bytes]) -> None:
         self._blocks = blocks
 

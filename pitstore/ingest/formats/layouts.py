@@ -1,0 +1,64 @@
+"""Finds the header and the separator of CSV and its relatives, below whatever titles stand above them."""
+
+import csv
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from pitstore.ingest.formats.columns import plain
+
+LINE = re.compile(rb"[^\r\n]*(\r\n|\r|\n|$)")
+SEPARATORS = ",\t;|"
+HEAD_LINES = 50
+LONGEST_HEADER_BYTES = 2**17  # no more than the csv module takes by default
+ENOUGH_KNOWN_NAMES = 4  # a line with this many is the header, whatever follows
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]
+    separator: str
+    n_lines: int  # down to the header
+    n_bytes: int
+    has_quotes: bool
+
+
+class Rank(NamedTuple):
+    """How much a line looks like the header. Its cells count only if it has no known name."""
+
+    n_known_names: int
+    n_cells: int
+
+
+def find(head: bytes, known_names: Collection[str], *, has_quotes: bool) -> Layout:
+    """The header is the first line with the most known column names or, failing any, with the most cells."""
+    best = Layout([], ",", 0, 0, has_quotes)
+    best_rank = Rank(0, 0)
+    for number, line in enumerate(islice(LINE.finditer(head), HEAD_LINES), 1):
+        if len(line[0]) > LONGEST_HEADER_BYTES:
+            break
+        text = _first_line(line[0]) if number == 1 else line[0].decode("utf-8-sig", "replace")
+        for separator in SEPARATORS:
+            names = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
+            rank = _rank(names, known_names)
+            if rank > best_rank:
+                best = Layout(names, separator, number, line.end(), has_quotes)
+                best_rank = rank
+        if best_rank.n_known_names >= ENOUGH_KNOWN_NAMES:
+            break
+    return best
+
+
+def _first_line(line: bytes) -> str:
+    if b"\0" in line:
+        raise UnicodeError("a zero byte, as in UTF-16")
+    return line.decode("utf-8-sig")
+
+
+def _rank(names: list[str], known_names: Collection[str]) -> Rank:
+    known = {name for name in map(plain, names) if name in known_names}
+    if known and len(names) > 1:
+        return Rank(n_known_names=len(known), n_cells=0)
+    return Rank(n_known_names=0, n_cells=len([name for name in names if name.strip()]))

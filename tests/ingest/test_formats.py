@@ -1,0 +1,103 @@
+"""From bytes and typed values to text cells, without a store."""
+
+import bz2
+import gzip
+import json
+import lzma
+import tracemalloc
+import zipfile
+
+import pandas as pd
+import pyarrow as pa
+import pytest
+from support import write
+
+from pitstore import InputError
+from pitstore.ingest.formats import json_records, tables
+from pitstore.ingest.options import FileOptions
+
+CSV = b"id,title\n" + b"".join(b"%d,story\n" % number for number in range(1000))
+COMPRESSORS = {
+    "gz": gzip.compress,
+    "GZ": gzip.compress,
+    "bz2": bz2.compress,
+    "xz": lzma.compress,
+    "zst": lambda data: pa.compress(data, "zstd", asbytes=True),
+}
+
+
+def read(source, place=0):
+    """One column of each table of a source, as batches."""
+    return [table.whole(cell=place) for table in tables.tables(source, FileOptions(), lambda raw: None)]
+
+
+def cells(source, place=0):
+    return [cell for batch in read(source, place) for cell in batch["cell"].to_pylist()]
+
+
+@pytest.mark.parametrize("suffix", COMPRESSORS)
+def test_compressed_text_is_read_to_its_end_even_in_several_parts(tmp_path, suffix):
+    compress = COMPRESSORS[suffix]
+    file = write(tmp_path, f"n.csv.{suffix}", compress(CSV) + compress(b"1000,last\n"))
+    assert cells(file) == [str(number) for number in range(1001)]
+
+
+@pytest.mark.parametrize("suffix", COMPRESSORS)
+def test_cut_or_damaged_compressed_text_is_refused(tmp_path, suffix):
+    whole = COMPRESSORS[suffix](CSV)
+    for damaged in (whole[:-20], whole[:12] + b"\xff" * 40 + whole[52:]):
+        with pytest.raises(InputError, match=r"Cannot read .*n\.csv"):
+            cells(write(tmp_path, f"n.csv.{suffix}", damaged))
+
+
+def test_a_zip_gives_its_data_files_in_order(tmp_path):
+    with zipfile.ZipFile(tmp_path / "n.ZIP", "w") as archive:
+        archive.writestr("b.csv", "id,title\n1,x\n")
+        archive.writestr("README.txt", "id,title\n9,x\n")
+        archive.writestr("empty.csv", "")
+        archive.writestr("a.csv.gz", gzip.compress(b"id,title\n2,x\n"))
+        archive.writestr("c.jsonl", '{"id": 3}\n')
+    assert cells(tmp_path / "n.ZIP") == ["1", "2", "3"]
+
+
+def test_only_the_columns_that_are_read_need_to_be_utf8(tmp_path):
+    file = write(tmp_path, "n.csv", "id,title\n1,Café\n".encode("cp1252"))
+    assert cells(file, 0) == ["1"]
+    with pytest.raises(InputError, match="not in the expected text encoding"):
+        cells(file, 1)
+
+
+def test_a_failure_is_not_told_by_the_words_in_it(tmp_path):
+    with pytest.raises(InputError, match="Cannot read"):
+        cells(write(tmp_path, "n.csv.gz", b"not compressed"))
+    pd.DataFrame({"id": [b"\xe9"]}).to_parquet(tmp_path / "n.parquet")
+    with pytest.raises(InputError, match="Cannot read"):  # --encoding does nothing for Parquet
+        cells(tmp_path / "n.parquet")
+
+
+@pytest.mark.parametrize(("name", "text"), [("n.json", '[{"id": NaN},\n7,\n{"id": 3}]'), ("n.jsonl", '{"id": NaN}\n{"id\n{"id": 3}')])  # fmt: skip
+def test_json_with_pythons_nan_and_an_item_that_is_no_object(tmp_path, name, text):
+    [batch] = read(write(tmp_path, name, text))
+    assert batch.table.to_pylist() == [{"cell": "3", "record": 3}]
+    [[rejection]] = [table.to_pylist() for table in batch.rejections]
+    assert (rejection["record"], rejection["reason"]) == (2, "not a JSON object")
+
+
+def test_a_json_array_is_never_held_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(json_records, "READ_CHARACTERS", 2**14)
+    file = write(tmp_path, "n.json", json.dumps([{"id": number, "body": "x" * 20_000} for number in range(500)]))
+    tracemalloc.start()
+    try:
+        ids = cells(file)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert ids == [str(number) for number in range(500)]
+    assert peak < file.stat().st_size / 5
+
+
+@pytest.mark.parametrize("start", ['[{"title": "', '{"title": "'])
+def test_a_json_record_that_never_ends_is_refused_at_the_limit(tmp_path, start):
+    file = write(tmp_path, "n.json.gz", gzip.compress(start.encode()) + gzip.compress(b"x" * 2**24, 1) * 100)
+    with pytest.raises(InputError, match="over the limit of 16 MiB"):
+        cells(file)
