@@ -17,6 +17,8 @@ from pitstore.terminal import count
 
 PERIODS = (1, 5, 10, 20)
 MOST_BARS = 24
+FEWEST_DAYS = 20  # to judge an IC
+NO_VARIANCE = 1e-12  # a standard error below this is rounding
 LOPSIDED = 0.15  # a net exposure worth a remark
 IC, ERROR, DAYS = Column("IC", "+.4f"), Column("Newey–West s.e.", ".4f"), Column("days", ",")
 MEASURES = {
@@ -119,25 +121,37 @@ def _alongside(base: pd.DataFrame, book: pd.DataFrame) -> pd.DataFrame:
     return base.assign(cumulative_return=(1 + base["portfolio_return"]).cumprod() - 1)
 
 
-def _finding(row: pd.Series) -> list[Block]:
+def _finding(overall: pd.Series) -> list[Block]:
     def show(name: str) -> str:
-        return (MEASURES | COSTS)[name].typeset(row[name]) or "unknown"
+        return (MEASURES | COSTS)[name].typeset(overall[name]) or "unknown"
 
-    if pd.isna(row["ic_t"]) or row["days"] < 20:
-        judgement = "too few days to judge"
-    else:
-        judgement = f"t = {show('ic_t')}, {'' if abs(row['ic_t']) > draw.Z_95 else 'not '}distinguishable from zero"
-    breaks_even = f" It breaks even at {row['break_even_bps']:.2f} bp." if row["break_even_bps"] > 0 else ""
     finding = (
-        f"The IC is {show('ic')} over {count(int(row['days']), 'day')} ({judgement}). The long-short book returns "
-        f"{show('annual_return')} a year before costs, and {show('net_annual_return')} after {row['cost_bps']:g} bp."
-        f"{breaks_even}"
+        f"The IC is {show('ic')} over {count(int(overall['days']), 'day')} ({_judgement(overall)}). The long-short "
+        f"book returns {show('annual_return')} a year before costs, and {show('net_annual_return')} after "
+        f"{overall['cost_bps']:g} bp."
     )
-    lopsided = (
-        f"The scores are skewed, so the book's sides do not balance: its net exposure is {show('net_exposure')} and "
-        f"its beta {show('beta')}. Part of its return is the market's. The IC and the quantiles are free of that."
-    )
-    return [Callout(finding, "finding"), *[Callout(lopsided)] * int(abs(row["net_exposure"]) > LOPSIDED)]
+    if overall["break_even_bps"] > 0:
+        finding += f" It breaks even at {overall['break_even_bps']:.2f} bp."
+    blocks: list[Block] = [Callout(finding, "finding")]
+    if abs(overall["net_exposure"]) > LOPSIDED:
+        remark = (
+            f"The scores are skewed, so the book's sides do not balance: its net exposure is {show('net_exposure')} "
+            f"and its beta {show('beta')}. Part of its return is the market's. The IC and the quantiles are free of "
+            "that."
+        )
+        blocks.append(Callout(remark))
+    return blocks
+
+
+def _judgement(overall: pd.Series) -> str:
+    if overall["days"] < FEWEST_DAYS:
+        return "too few days to judge"
+    if overall["ic_nw_se"] < NO_VARIANCE:
+        return "the same on every day, so there is no variance to test it against"
+    t = MEASURES["ic_t"].typeset(overall["ic_t"])
+    if abs(overall["ic_t"]) > draw.Z_95:
+        return f"t = {t}, distinguishable from zero"
+    return f"t = {t}, not distinguishable from zero"
 
 
 def _measures(summaries: pd.DataFrame) -> PageTable:

@@ -2,6 +2,7 @@ import base64
 import re
 from xml.etree import ElementTree
 
+import exchange_calendars
 import pandas as pd
 import pytest
 from support import cli
@@ -33,6 +34,19 @@ def test_the_page_shows_the_views_numbers_at_the_cost_asked_for(market, tmp_path
 )
 def test_a_run_that_has_hardly_begun(market, asof, words):
     assert words in tear_sheet(market.store.asof(asof), market.run).html()
+
+
+# Swapping the first two of ten ranks gives Spearman's 1 - 6 * 2 / 990, whose mean over the days is not exact.
+@pytest.mark.parametrize(("first_two", "ic"), [((0, 1), "+1.0000"), ((1, 0), "+0.9879")])
+def test_an_ic_that_never_varies_is_not_blamed_on_too_few_days(market, fill, first_two, ic):
+    days = exchange_calendars.get_calendar("XNYS", start="2021-01-04", end="2021-12-31").sessions[:125]
+    rows = pd.MultiIndex.from_product([days, range(10)], names=["date", "score"]).to_frame(index=False)
+    rows["ticker"] = "T" + rows["score"].astype(str)
+    moves = rows["score"].replace(dict(enumerate(first_two))) / 100
+    returns = rows[["date", "ticker"]].assign(close_close=moves, open_close=moves)
+    articles = rows.rename(columns={"date": "trading_date"}).assign(title="story " + rows.index.astype(str))
+    finding = tear_sheet(fill(articles, returns).asof(), market.run).sections[0].blocks[0]
+    assert finding.text.startswith(f"The IC is {ic} over 124 days (the same on every day, so there is no variance")
 
 
 def test_too_few_tickers_leave_the_sections_by_article(market, fill):
