@@ -1,6 +1,7 @@
-"""From bytes and typed values to text cells, without a store."""
+"""From bytes and typed values to text cells."""
 
 import bz2
+import csv
 import gzip
 import json
 import lzma
@@ -10,7 +11,7 @@ import zipfile
 import pandas as pd
 import pyarrow as pa
 import pytest
-from support import write
+from support import news, rows, utc, write
 
 from pitstore import InputError
 from pitstore.ingest.formats import json_records, tables
@@ -67,7 +68,7 @@ def test_only_the_columns_that_are_read_need_to_be_utf8(tmp_path):
         cells(file, 1)
 
 
-def test_a_failure_is_not_told_by_the_words_in_it(tmp_path):
+def test_the_encoding_is_blamed_only_where_the_option_can_help(tmp_path):
     with pytest.raises(InputError, match="Cannot read"):
         cells(write(tmp_path, "n.csv.gz", b"not compressed"))
     pd.DataFrame({"id": [b"\xe9"]}).to_parquet(tmp_path / "n.parquet")
@@ -101,3 +102,56 @@ def test_a_json_record_that_never_ends_is_refused_at_the_limit(tmp_path, start):
     file = write(tmp_path, "n.json.gz", gzip.compress(start.encode()) + gzip.compress(b"x" * 2**24, 1) * 100)
     with pytest.raises(InputError, match="over the limit of 16 MiB"):
         cells(file)
+
+
+SPELLED = [
+    (1579098600000.0, "1579098600000"),
+    (12000000000.0, "12000000000"),
+    (1.5790986e18, "1579098600000000000"),
+    (-3.0, "-3"),
+    (0.25, "0.25"),
+    (1e22, "1e+22"),
+]
+
+
+@pytest.mark.parametrize("form", ["frame", "objects", "category", "parquet", "json"])
+@pytest.mark.parametrize("neighbours", [[], [0.5], [None], [float("inf")], [1e30]], ids=str)
+def test_a_number_is_spelled_the_same_beside_any_other(tmp_path, form, neighbours):
+    for value, expected in SPELLED:
+        source = pd.DataFrame({"id": [value, *neighbours]})
+        if form == "objects":
+            source = source.astype(object)
+        elif form == "category":
+            source = source.astype("category")
+        elif form == "parquet":
+            source = write(tmp_path, "n.parquet", source.to_parquet())
+        elif form == "json":
+            source = write(tmp_path, "n.json", json.dumps(source.to_dict("records")))
+        assert cells(source)[0] == expected
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "Float64", "double[pyarrow]"])
+def test_floats_of_every_type(dtype):
+    assert cells(pd.DataFrame({"id": pd.Series([2048, 0.5, None], dtype=dtype)})) == ["2048", "0.5"]
+
+
+def test_a_neighbour_that_changes_a_columns_type_changes_no_spelling():
+    assert cells(pd.DataFrame({"id": [True]})) == cells(pd.DataFrame({"id": [True, None]})) == ["true"]
+    assert cells(pd.DataFrame({"id": pd.Categorical([7, "x"])})) == ["7", "x"]
+
+
+def test_an_epoch_and_an_id_beside_fractions(store):
+    store.ingest_articles(news(1579098600000.0, 1579098600.5).assign(id=[12000000000.0, 0.5]))
+    assert rows(store.asof(), "select published_at, vendor_id from articles order by published_at") == [
+        (utc("2020-01-15 14:30"), "12000000000"),
+        (utc("2020-01-15 14:30:00.5"), "0.5"),
+    ]
+
+
+def test_a_long_row_with_a_spare_cell_is_read_whatever_was_read_before(tmp_path):
+    file = write(tmp_path, "n.csv", f"id,title\n1,{'x' * 200_000},\n")
+    limit = csv.field_size_limit(2**17)  # as in a new process
+    try:
+        assert cells(file) == ["1"]
+    finally:
+        csv.field_size_limit(limit)

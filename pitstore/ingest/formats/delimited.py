@@ -143,16 +143,20 @@ def _mend(file: str, rows: list[OddRow], layout: Layout, wanted: dict[str, int])
 
 
 def _split(text: str, layout: Layout) -> list[str]:
-    if len(text) > csv.field_size_limit():
-        return []
     if not layout.has_quotes:
         return text.split(layout.separator)
+    _allow_long_cells()
     return next(csv.reader(io.StringIO(text, newline=""), delimiter=layout.separator, skipinitialspace=True), [])
+
+
+def _allow_long_cells() -> None:
+    """The csv module has one limit for the whole process, which starts at 128 KiB."""
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_RECORD_BYTES))  # a record can span two blocks
 
 
 def _check_quotes(file: File, layout: Layout) -> None:
     """Refuse a cell of several lines whose closing quote is in mid-text: two stray quotes have swallowed records."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
+    _allow_long_cells()
     with file.open_utf8() as stream:
         lines = io.TextIOWrapper(stream, encoding="utf-8", errors="replace", newline="")
         reader = csv.reader(lines, delimiter=layout.separator, strict=True)
