@@ -17,45 +17,91 @@ from pitstore.view import View
 HISTORY = Path.home() / ".pitstore_history"
 HELP = f"""End a query with a semicolon. Views: {", ".join(public_views())}.
 `describe VIEW;` lists columns, `.asof T` moves the as-of time, and `.quit` or Ctrl-D leaves."""
+QUIT_COMMANDS = (".quit", ".exit", "quit", "exit", r"\q")
 
 
 def run(open_view: Callable[[str | None], View], asof: str | None, form: str | None) -> bool:
     """Read and run statements until the input ends. Returns whether a script ran without an error."""
     is_interactive = sys.stdin.isatty()
-    view, text, is_clean = open_view(asof), "", True
+    session = _Session(open_view, asof, form)
     if is_interactive:
         with suppress(OSError):
             readline.read_history_file(HISTORY)
         readline.set_history_length(1000)
         click.echo(HELP, err=True)
-    while True:
-        prompt = f"pitstore as of {view.show(view.asof) if asof else 'now'}{' (look-ahead)' * view.allow_lookahead}> "
+    has_failed = False
+    while not session.is_over:
         try:
-            line = _read("...> ".rjust(len(prompt)) if text else prompt, is_interactive)
-            command, _, argument = ("" if text else line or "").strip().rstrip(";").partition(" ")
-            if command in (".quit", ".exit", "quit", "exit", r"\q"):
-                break
-            if command == ".asof":
-                view, asof = open_view(argument or None), argument or None
-            elif command.startswith("."):
-                click.echo(HELP, err=True)
-            elif text and line is not None and ";" not in line:
-                text += f"{line}\n"  # nothing can have ended, so a long statement is not tokenised again and again
-            else:
-                statements, text = _split(f"{text}{line}\n" if line is not None else f"{text}\n;")
-                for statement in statements:
-                    output.write(open_view(asof).arrow(statement), form)
+            line = _read(session.prompt(), is_interactive)
             if line is None:
-                break
+                session.finish()
+            else:
+                session.take(line)
         except PitstoreError as error:
             click.echo(f"Error: {error}", err=True)
-            text, is_clean = "", False
+            session.discard()
+            has_failed = True
         except KeyboardInterrupt:
             if not is_interactive:
                 raise
             click.echo(err=True)
-            text = ""
-    return is_clean or is_interactive
+            session.discard()
+    return is_interactive or not has_failed
+
+
+class _Session:
+    """The as-of time, and the statement that has been begun but not ended."""
+
+    def __init__(self, open_view: Callable[[str | None], View], asof: str | None, form: str | None) -> None:
+        self.is_over = False
+        self._open_view = open_view
+        self._form = form
+        self._unfinished = ""
+        self._move_to(asof)
+
+    def prompt(self) -> str:
+        if self._unfinished:
+            return "...> ".rjust(len(self._first_prompt))
+        return self._first_prompt
+
+    def take(self, line: str) -> None:
+        """Act on one line of input. Only between statements can it be a command."""
+        if self._unfinished:
+            self._unfinished += f"{line}\n"
+            if ";" in line:  # else nothing can have ended, so a long statement is not tokenised again and again
+                self._run_finished()
+            return
+        command, _, argument = line.strip().rstrip(";").partition(" ")
+        if command in QUIT_COMMANDS:
+            self.is_over = True
+        elif command == ".asof":
+            self._move_to(argument or None)
+        elif command.startswith("."):
+            click.echo(HELP, err=True)
+        else:
+            self._unfinished = f"{line}\n"
+            self._run_finished()
+
+    def finish(self) -> None:
+        """The end of the input also ends the last statement."""
+        self._unfinished += "\n;"
+        self._run_finished()
+        self.is_over = True
+
+    def discard(self) -> None:
+        self._unfinished = ""
+
+    def _move_to(self, asof: str | None) -> None:
+        view = self._open_view(asof)
+        when = view.show(view.asof) if asof else "now"
+        warning = " (look-ahead)" if view.allow_lookahead else ""
+        self._asof = asof
+        self._first_prompt = f"pitstore as of {when}{warning}> "
+
+    def _run_finished(self) -> None:
+        statements, self._unfinished = _split(self._unfinished)
+        for statement in statements:
+            output.write(self._open_view(self._asof).arrow(statement), self._form)
 
 
 def _read(prompt: str, is_interactive: bool) -> str | None:
@@ -71,11 +117,21 @@ def _read(prompt: str, is_interactive: bool) -> str | None:
 
 def _split(text: str) -> tuple[list[str], str]:
     """Return the finished statements, and the start of the next. A semicolon in a string or comment ends nothing."""
-    source, statements, start, has_words = text.encode(), [], 0, False
+    source = text.encode()  # DuckDB gives the places of tokens in bytes
+    statements = []
+    start = 0
+    has_words = False
     for place, kind in duckdb.tokenize(text):
-        if kind != duckdb.token_type.comment and source[place : place + 1] == b";":
-            statements += [source[start:place].decode()] * has_words
-            start, has_words = place + 1, False
-        elif kind != duckdb.token_type.comment:
+        if kind == duckdb.token_type.comment:
+            continue
+        if source[place : place + 1] != b";":
             has_words = True
-    return statements, source[start:].decode() if has_words or b"/*" in source[start:] else ""
+            continue
+        if has_words:
+            statements.append(source[start:place].decode())
+        start = place + 1
+        has_words = False
+    rest = source[start:].decode()
+    if has_words or "/*" in rest:  # a comment may go on in the next line
+        return statements, rest
+    return statements, ""

@@ -23,7 +23,8 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "�
 
 def write(table: "pa.Table", form: str | None = None, output: str | None = None) -> None:
     suffix = Path(output or "").suffix.lower().lstrip(".")
-    form = form or (suffix if suffix in WRITERS else "table")
+    if not form:
+        form = suffix if suffix in WRITERS else "table"
     if output is None:
         if form == "parquet" and sys.stdout.isatty():
             raise InputError("Parquet is not for the screen. Pass --output FILE.")
@@ -46,7 +47,7 @@ def _is_database(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as stream:
-        return stream.read(12)[8:] == b"DUCK"
+        return stream.read(12)[8:] == b"DUCK"  # after a checksum of eight bytes
 
 
 def _rows(table: "pa.Table") -> Iterator[tuple]:
@@ -71,24 +72,33 @@ def _plain(value: Any) -> Any:
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
-    return value if value is None or isinstance(value, str | int) else str(value)
+    if value is None or isinstance(value, str | int):
+        return value
+    return str(value)
 
 
 def _text(value: Any) -> str:
     plain = _plain(value)
-    return "" if plain is None else plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
+    if plain is None:
+        return ""
+    if isinstance(plain, str):
+        return plain
+    return json.dumps(plain, ensure_ascii=False)
 
 
 def _write_table(table: "pa.Table", stream: IO[bytes]) -> None:
     def cell(value: Any) -> str:
         return f"{value:.6g}" if isinstance(value, float) else _text(value)
 
-    stream.write(grid(table.column_names, (list(map(cell, row)) for row in _rows(table))).encode() + b"\n")
+    rows = (list(map(cell, row)) for row in _rows(table))
+    stream.write(grid(table.column_names, rows).encode() + b"\n")
 
 
 def _write_csv(table: "pa.Table", stream: IO[bytes]) -> None:
     def cell(value: Any) -> str:
-        return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(FORMULA_STARTS) else _text(value)
+        if isinstance(value, str) and value.lstrip(" ").startswith(FORMULA_STARTS):
+            return f"'{value}"
+        return _text(value)
 
     text = io.TextIOWrapper(stream, "utf-8", newline="")
     writer = csv.writer(text)
@@ -100,8 +110,11 @@ def _write_csv(table: "pa.Table", stream: IO[bytes]) -> None:
 def _write_json(table: "pa.Table", stream: IO[bytes]) -> None:
     names = _distinct(table.column_names)
     stream.write(b"[")
-    for number, row in enumerate(_rows(table)):
-        stream.write(b",\n " * bool(number) + json.dumps(dict(zip(names, map(_plain, row), strict=True))).encode())
+    separator = b""
+    for row in _rows(table):
+        record = dict(zip(names, map(_plain, row), strict=True))
+        stream.write(separator + json.dumps(record).encode())
+        separator = b",\n "
     stream.write(b"]\n")
 
 

@@ -7,9 +7,13 @@ from functools import lru_cache
 
 from pitstore.errors import InputError
 
-MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+MONTHS = (
+    "january", "february", "march", "april", "may", "june",
+    "july", "august", "september", "october", "november", "december",
+)  # fmt: skip
 FILLER = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\bof\b")
 ORDERS = ("mdy", "dmy", "ymd")
+CENTURY_PIVOT = 62  # a year written 61 is 2061, and 62 is 1962
 
 
 @lru_cache(maxsize=100_000)
@@ -20,38 +24,69 @@ def readings(text: str) -> dict[str, date]:
         parts = [parts[0][:4], parts[0][4:6], parts[0][6:]]
     if len(parts) != 3 or max(map(len, parts)) > 9:
         return {}
-    fixed = None
+    evident_order = _evident_order(parts)
+    found = {}
+    for order in ORDERS:
+        day = _date(parts, evident_order or order)
+        if day is not None:
+            found[order] = day
+    return found
+
+
+def _evident_order(parts: list[str]) -> str | None:
+    """A leading year of four digits, or a month's name, leaves one order."""
     if len(parts[0]) == 4 and parts[0].isdigit():
-        fixed = "ymd"
-    elif not parts[0].isdigit():
-        fixed = "mdy"
-    elif not parts[1].isdigit():
-        fixed = "dmy"
-    found = {order: _build(**dict(zip(fixed or order, parts, strict=True))) for order in ORDERS}
-    return {order: day for order, day in found.items() if day}
+        return "ymd"
+    if not parts[0].isdigit():
+        return "mdy"
+    if not parts[1].isdigit():
+        return "dmy"
+    return None
 
 
-def _build(y: str, m: str, d: str) -> date | None:
-    month = next((str(number) for number, name in enumerate(MONTHS, 1) if len(m) >= 3 and name.startswith(m)), m)
+def _date(parts: list[str], order: str) -> date | None:
+    by_letter = dict(zip(order, parts, strict=True))
     try:
-        year = {4: int(y), 2: int(y) + (2000 if int(y) < 62 else 1900)}.get(len(y), 0)
-        return date(year, int(month), int(d))
+        return date(_year(by_letter["y"]), _month(by_letter["m"]), int(by_letter["d"]))
     except ValueError:
         return None
+
+
+def _year(text: str) -> int:
+    year = int(text)
+    if len(text) == 4:
+        return year
+    if len(text) == 2:
+        return 2000 + year if year < CENTURY_PIVOT else 1900 + year
+    raise ValueError(f"{text} has neither two digits nor four")
+
+
+def _month(text: str) -> int:
+    """A number, or three or more letters of a month's name."""
+    if len(text) >= 3:
+        for number, name in enumerate(MONTHS, 1):
+            if name.startswith(text):
+                return number
+    return int(text)
 
 
 class DateReader:
     """Reads one column. At the first date whose order matters, it looks through all of them, by `every_text`."""
 
     def __init__(self, file: str, order: str | None, every_text: Callable[[], Iterable[str]]) -> None:
-        self._file, self._every_text = file, every_text
+        self._file = file
+        self._every_text = every_text
         self._orders = {order} if order else None
 
     def __call__(self, text: str) -> date | None:
         found = readings(text)
-        if not found or (len(found) == len(ORDERS) and len(set(found.values())) == 1):
-            return next(iter(found.values()), None)
-        self._orders = self._orders or self._possible_orders()
+        if not found:
+            return None
+        is_same_in_every_order = len(found) == len(ORDERS) and len(set(found.values())) == 1
+        if is_same_in_every_order:
+            return found["ymd"]
+        if self._orders is None:
+            self._orders = self._possible_orders()
         days = {order: found[order] for order in ORDERS if order in self._orders and order in found}
         if len(set(days.values())) > 1:
             choices = " or ".join(f"--date-order {order} ({day:%Y-%m-%d})" for order, day in days.items())
@@ -61,13 +96,17 @@ class DateReader:
         return next(iter(days.values()), None)
 
     def _possible_orders(self) -> set[str]:
-        orders, witness = set(ORDERS), ""
+        orders = set(ORDERS)
+        witness = ""  # the last text that ruled an order out
         for text in self._every_text():
-            if (possible := readings(text).keys()) and not orders <= possible:
-                if not orders & possible:
-                    raise InputError(
-                        f"{self._file} writes day and month in different orders: {witness!r} and {text!r}. "
-                        "Mend the file, or pass --date-order to reject the rows that do not fit."
-                    )
-                orders, witness = orders & possible, text
+            possible = readings(text).keys()
+            if not possible or orders <= possible:
+                continue
+            if orders.isdisjoint(possible):
+                raise InputError(
+                    f"{self._file} writes day and month in different orders: {witness!r} and {text!r}. "
+                    "Mend the file, or pass --date-order to reject the rows that do not fit."
+                )
+            orders.intersection_update(possible)
+            witness = text
         return orders

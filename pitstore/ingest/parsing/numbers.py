@@ -1,6 +1,7 @@
 """Reads a column of numbers as people write them: $1,234.50, 1.234,50, (0.5), 1.2%."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -9,52 +10,68 @@ import pyarrow.compute as pc
 from pitstore.errors import InputError
 
 DECORATION = r"[\s\x{a0}\x{202f}'’$€£¥%]|USD|EUR|GBP"
+THOUSANDS_MARKS = {".": ",", ",": "."}  # by decimal mark
 # A number under each decimal mark, with or without the other mark between thousands.
 FORMS = {
     mark: rf"^[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other}]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?$"
-    for mark, other in (".,", ",.")
+    for mark, other in THOUSANDS_MARKS.items()
 }
+REMEDY = "Name its decimal mark with --decimal . or --decimal ,"
 
 
 class NumberReader:
     """Reads one column. At the first comma it looks through the whole column, by `every_cell`, for the decimal mark."""
 
     def __init__(self, file: str, decimal: str | None, every_cell: Callable[[], Iterable[pa.Array]]) -> None:
-        self._file, self._decimal, self._every_cell = file, decimal, every_cell
+        self._file = file
+        self._decimal = decimal
+        self._every_cell = every_cell
 
     def __call__(self, cells: pa.Array) -> np.ndarray:
         """Return floats, with NaN for a cell that is empty, unreadable or not finite."""
         if self._decimal != ",":
-            try:
+            with suppress(pa.ArrowInvalid):  # most columns hold plain numbers, and are done in one cast
                 return _finite(cells.cast(pa.float64()))
-            except pa.ArrowInvalid:
-                pass
         bare = _undecorated(cells)
         if self._decimal is None and pc.any(pc.match_substring(bare, ",")).as_py():
             self._decimal = self._find_decimal()
         mark = self._decimal or "."
-        digits = pc.replace_substring(pc.replace_substring(bare, ",."[mark == ","], ""), mark, ".")
-        values = _finite(pc.if_else(pc.match_substring_regex(bare, FORMS[mark]), digits, None).cast(pa.float64()))
-        return np.where(pc.ends_with(cells, "%").to_numpy(zero_copy_only=False), values / 100, values)
+        ungrouped = pc.replace_substring(bare, THOUSANDS_MARKS[mark], "")
+        digits = pc.replace_substring(ungrouped, mark, ".")
+        is_number = pc.match_substring_regex(bare, FORMS[mark])
+        values = _finite(pc.if_else(is_number, digits, None).cast(pa.float64()))
+        is_percent = pc.ends_with(cells, "%").to_numpy(zero_copy_only=False)
+        return np.where(is_percent, values / 100, values)
 
     def _find_decimal(self) -> str:
-        only: dict[str, str] = {}  # for each mark, a cell that can be read under no other
-        unsettled = ""
+        needs_point = None  # a cell that can be read under no other mark
+        needs_comma = None
+        ambiguous = None  # a cell with a comma that can be read under both
         for cells in map(_undecorated, self._every_cell()):
-            point, comma = (pc.match_substring_regex(cells, FORMS[mark]) for mark in ".,")
-            for mark, mask in ((".", pc.and_not(point, comma)), (",", pc.and_not(comma, point))):
-                if len(witnesses := cells.filter(mask)):
-                    only[mark] = witnesses[0].as_py()
-            both = cells.filter(pc.and_(pc.and_(point, comma), pc.match_substring(cells, ",")))
-            unsettled = unsettled or "".join(both[:1].to_pylist())
-        if len(only) == 1 or not (only or unsettled):
-            return next(iter(only), ".")
-        doubt = f"holds both {only['.']!r} and {only[',']!r}" if only else f"does not show how to read {unsettled!r}"
-        raise InputError(f"{self._file} {doubt}. Name its decimal mark with --decimal . or --decimal ,")
+            fits_point = pc.match_substring_regex(cells, FORMS["."])
+            fits_comma = pc.match_substring_regex(cells, FORMS[","])
+            fits_both = pc.and_(fits_point, fits_comma)
+            needs_point = needs_point or _first(cells, pc.and_not(fits_point, fits_comma))
+            needs_comma = needs_comma or _first(cells, pc.and_not(fits_comma, fits_point))
+            ambiguous = ambiguous or _first(cells, pc.and_(fits_both, pc.match_substring(cells, ",")))
+        if needs_point and needs_comma:
+            raise InputError(f"{self._file} holds both {needs_point!r} and {needs_comma!r}. {REMEDY}")
+        if needs_comma:
+            return ","
+        if ambiguous and not needs_point:
+            raise InputError(f"{self._file} does not show how to read {ambiguous!r}. {REMEDY}")
+        return "."
+
+
+def _first(cells: pa.Array, mask: pa.Array) -> str | None:
+    chosen = cells.filter(mask)
+    return chosen[0].as_py() if len(chosen) else None
 
 
 def _undecorated(cells: pa.Array) -> pa.Array:
-    bare = pc.replace_substring(pc.replace_substring_regex(cells, DECORATION, ""), "−", "-")
+    """Drop units and spaces, and write the negatives −5, (5) and 5- as -5."""
+    bare = pc.replace_substring_regex(cells, DECORATION, "")
+    bare = pc.replace_substring(bare, "−", "-")
     return pc.replace_substring_regex(bare, r"^\((.*)\)$|^(.*\d)-$", r"-\1\2")
 
 
