@@ -70,7 +70,7 @@ def tear_sheet(view: View, run: str, cost_bps: float = 10) -> Page:
         return page
     overall, book = summaries.iloc[0], _book(desk)
     page.subtitle = f"{overall['first_date']:%Y-%m-%d} to {overall['last_date']:%Y-%m-%d}, {page.subtitle}"
-    base = _alongside(_book(Desk(view, base_run)), book) if base_run else book[:0]
+    base = _base_book(desk, base_run)
     growth = plot(
         "The book is long the articles above the day's mean score and short those below, in equal weights. Compounded.",
         partial(draw.performance, book, base, cost_bps),
@@ -115,10 +115,11 @@ def _book(desk: Desk) -> pd.DataFrame:
     return desk.rows("daily_book", "trading_date", "unit = 'article'")
 
 
-def _alongside(base: pd.DataFrame, book: pd.DataFrame) -> pd.DataFrame:
-    """A base run may cover more days. Its curve is drawn over the run's alone."""
-    base = base[base["trading_date"].isin(book["trading_date"])]
-    return base.assign(cumulative_return=(1 + base["portfolio_return"]).cumprod() - 1)
+def _base_book(desk: Desk, base_run: str | None) -> pd.DataFrame:
+    if base_run is None:
+        return pd.DataFrame()
+    query = "from daily_base_book where run = ? and base_cumulative_return is not null order by trading_date"
+    return desk.view.of_runs([desk.run, base_run]).sql(query, [desk.run])
 
 
 def _finding(overall: pd.Series) -> list[Block]:

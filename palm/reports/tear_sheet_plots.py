@@ -23,7 +23,8 @@ def performance(book: pd.DataFrame, base: pd.DataFrame, cost_bps: float, growth:
         falls.fill_between(dates, book[f"{prefix}drawdown"], color=colour, alpha=0.15, linewidth=0)
     if len(base):
         label = "base run, before costs"
-        growth.plot(base["trading_date"], base["cumulative_return"], color=GREY, label=label, linewidth=1, zorder=1.5)
+        curve = base["base_cumulative_return"]
+        growth.plot(base["trading_date"], curve, color=GREY, label=label, linewidth=1, zorder=1.5)
     growth.legend()
     _finish(growth, "Cumulative long-short return", percent=True)
     _finish(falls, "Drawdown", percent=True)

@@ -79,6 +79,22 @@ def test_a_run_is_shown_beside_its_base(market, fill):
     assert "base run, before costs" in "".join(plots(page.html())[0].itertext())
 
 
+def test_the_base_is_compounded_over_the_runs_own_days(market, fill):
+    days = market.days[:6]
+    rows = pd.MultiIndex.from_product([days, range(8)], names=["date", "score"]).to_frame(index=False)
+    rows["ticker"] = "T" + rows["score"].astype(str)
+    moves = (rows["score"] >= 4).map({True: 0.1, False: -0.1})  # the book earns 10% on every day
+    articles = rows.rename(columns={"date": "trading_date"}).assign(title="story " + rows.index.astype(str))
+    view = fill(articles, rows[["date", "ticker"]].assign(close_close=moves, open_close=moves)).asof()
+    scores = view.sql("select article_id, score, trading_date from scores where run = ?", [market.run])
+    base = view.plan_run("base", "outside", {}, "2021-01-01")
+    own = view.plan_run("own", "outside", {}, "2021-01-01", base)
+    for run, places in ((base, [0, 1, 2, 4]), (own, [1, 3, 4])):
+        view.record_scores(run, "outside", scores[scores["trading_date"].isin(days[places])][["article_id", "score"]])
+    found = view.sql("from daily_base_book where run = 'own' order by trading_date")
+    assert found["base_cumulative_return"].tolist() == pytest.approx([0.1, float("nan"), 0.21], nan_ok=True)
+
+
 def test_refusals(market):
     with pytest.raises(InputError, match="no run named 'nope'"):
         tear_sheet(market.store.asof(), "nope")
