@@ -4,21 +4,21 @@ import html
 import textwrap
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import pandas as pd
 
 from palm.columns import Column, terminal_table
+from palm.probing.result_plot import draw_leads
 from palm.probing.statistic import Outcome
 from palm.reports.page import Block, Callout, Page, PageTable, Section
-from palm.reports.plots import BLUE, GREY, ORANGE, plot, zero_line
+from palm.reports.plots import plot
 from pitstore import times
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-SHOWN, RECORDED, LABELLED = 10, 40, 8  # words
+SHOWN = 10  # words in the terminal
+RECORDED = 40  # words in the store and on the page
 COLUMNS = {
     "word": Column("word"),
     "first_at": Column("first used"),
@@ -77,7 +77,8 @@ class ProbeResult:
             )
             title = "The words most like a leak. Surprise is in nats."
             words = PageTable("words", self.words.head(RECORDED), COLUMNS, title)
-            blocks += [self._scope(), plot(caption, self._draw, height=3.8), words]
+            draw = partial(draw_leads, self.words, self.cutoff, self.reference)
+            blocks += [self._scope(), plot(caption, draw, height=3.8), words]
         return Page(f"Probe of {self.checkpoint}", sections=[Section("Verdict", blocks)])
 
     def __repr__(self) -> str:
@@ -100,39 +101,17 @@ class ProbeResult:
             "contradicts": f"{self.checkpoint} CONTRADICTS its cutoff, {cutoff}",
             "cannot tell": f"The probe cannot tell whether {self.checkpoint} kept to its cutoff, {cutoff}",
         }[self.verdict]
-        return (
-            f"{finding} (p = {self.outcome.p_value:.2g}, z = {self.outcome.z:+.1f})." if self.outcome else f"{finding}."
-        )
+        if self.outcome is None:
+            return f"{finding}."
+        return f"{finding} (p = {self.outcome.p_value:.2g}, z = {self.outcome.z:+.1f})."
 
     def _scope(self) -> str:
         start = self.start or self.cutoff
-        blind = f" The {(start - self.cutoff).days:,} days from the cutoff until then are not tested."
-        return (
+        scope = (
             f"Tested against {self.reference} on {len(self.words):,} words first used after "
-            f"{start.astimezone(self.zone):%Y-%m-%d}.{blind * ((start - self.cutoff).days > 0)}"
+            f"{start.astimezone(self.zone):%Y-%m-%d}."
         )
-
-    def _draw(self, axes: "Axes") -> None:
-        words = self.words.assign(first_at=self.words["first_at"].dt.tz_localize(None))
-        axes.scatter(words["first_at"], words["lead"], 2 + 1.2 * words["days"], BLUE, alpha=0.35, linewidths=0)
-        sums = words.assign(weighted=words["lead"] * words["days"]).resample("QS", on="first_at")
-        quarters = sums[["weighted", "days"]].sum().query("days > 0")
-        middles, means = quarters.index + pd.Timedelta(days=45), quarters["weighted"] / quarters["days"]
-        axes.plot(middles, means, ".-", color=ORANGE, label="mean of the quarter, weighted by use")
-        _label(axes, words)
-        if (words["first_at"].min() - pd.Timestamp(self.cutoff).tz_localize(None)).days < 730:
-            axes.axvline(pd.Timestamp(self.cutoff).tz_localize(None), color=GREY, linestyle="--", label="cutoff")
-        axes.set(title=f"Lead over {self.reference}, by the day of a word's first use", ylabel="log ratio of surprise")
-        axes.legend(loc="lower right", ncols=2)
-        zero_line(axes)
-
-
-def _label(axes: "Axes", words: pd.DataFrame) -> None:
-    """Name the first words, each moved down until it clears the labels near it."""
-    width, line = ((words[name].max() - words[name].min()) / parts for name, parts in (("first_at", 8), ("lead", 24)))
-    placed: list[tuple[pd.Timestamp, float]] = []
-    for row in words[:LABELLED].sort_values("lead", ascending=False).itertuples():
-        height = min([row.lead, *(y - line for x, y in placed if abs(x - row.first_at) < width)])
-        placed.append((row.first_at, height))
-        place, leader = (row.first_at + width / 4, height), {"arrowstyle": "-", "color": GREY, "relpos": (0, 0.5)}
-        axes.annotate(row.word, (row.first_at, row.lead), place, arrowprops=leader, fontsize=8, va="center")
+        untested_days = (start - self.cutoff).days
+        if untested_days > 0:
+            scope += f" The {untested_days:,} days from the cutoff until then are not tested."
+        return scope

@@ -3,13 +3,14 @@
 import os
 from pathlib import Path
 
+from palm.reports.desk import COST_BPS, alphalens_frame
 from palm.reports.destinations import alphalens_destination, destination, tables_destination
 from palm.reports.page import Callout, Page
 from palm.reports.provenance import audit_section, provenance
 from pitstore import InputError, Store, View
 from pitstore.times import When
 
-COST_BPS = 10
+MOST_SUGGESTED = 20  # names
 
 
 def report(
@@ -60,9 +61,12 @@ def _choose(view: View, name: str | None) -> str:
     known = [*runs, *view.studies()]
     if not known:
         raise InputError("There is nothing to report yet. Run `palm study quick` or `palm score NAME` first.")
-    if name is not None and name not in known:
-        raise InputError(f"No study or run is named {name!r}. The newest: {', '.join(known[:-21:-1])}.")
-    return known[-1] if name is None else name
+    if name is None:
+        return known[-1]
+    if name not in known:
+        newest = reversed(known[-MOST_SUGGESTED:])
+        raise InputError(f"No study or run is named {name!r}. The newest: {', '.join(newest)}.")
+    return name
 
 
 def _study_page(view: View, name: str, with_paper_target: bool) -> Page:
@@ -70,7 +74,8 @@ def _study_page(view: View, name: str, with_paper_target: bool) -> Page:
     from palm.studies.results import Results
 
     results = Results(view, name)
-    results.targets += ["paper"] * (with_paper_target and "paper" not in results.targets)
+    if with_paper_target and "paper" not in results.targets:
+        results.targets.append("paper")
     return study_page(results)
 
 
@@ -79,5 +84,5 @@ def _run_page(view: View, run: str, cost_bps: float, parquet: Path | None) -> Pa
 
     page = tear_sheet.tear_sheet(view, run, cost_bps=cost_bps)
     if parquet is not None:
-        tear_sheet.alphalens_frame(view, run).to_parquet(parquet)
+        alphalens_frame(view, run).to_parquet(parquet)
     return page

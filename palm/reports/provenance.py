@@ -76,18 +76,19 @@ def provenance(view: View, runs: Sequence[str]) -> Section:
         ("adapters", adapters, "adapter"),
         ("runs", chosen.sql(RUNS), "run"),
     ):
-        columns = {column: TITLES.get(column, Column(column)) for column in frame}
-        if len(frame):
+        if not frame.empty:
+            columns = {column: TITLES.get(column, Column(column)) for column in frame}
             blocks.append(PageTable(name, frame, columns, count(len(frame), noun), is_folded=len(frame) > FOLD_ABOVE))
     return Section("Provenance", blocks)
 
 
 def audit_section(audit: Audit) -> Section:
     n_adapters = sum(row["parent"] is not None for row in audit.checkpoints)
+    n_scores = sum(row["scores"] for row in audit.runs)
     summary = (
         f"The audit of the whole store at load {audit.load} {'passed' if audit.passed else 'FAILED'}. It checked "
         f"{count(len(audit.checkpoints), 'manifest')}, derived the texts of {count(n_adapters, 'adapter')} again, and "
-        f"set {count(sum(row['scores'] for row in audit.runs), 'score')} against their checkpoints' cutoffs."
+        f"set {count(n_scores, 'score')} against their checkpoints' cutoffs."
     )
     blocks: list[Block] = [Callout(summary, "note" if audit.passed else "warning")]
     for name, caption, lines in (

@@ -11,12 +11,12 @@ from palm.models.settings import WORDINGS
 from palm.reports import study_plots
 from palm.reports.page import FOLD_ABOVE, Block, Callout, Page, Section
 from palm.reports.provenance import contradictions
+from palm.reports.study_finding import finding
 from palm.reports.study_tables import DIFFERENCE, GAIN, marks, slopes, table
 from palm.studies import analyses, examples
 from palm.studies.published import published
 from palm.studies.results import Results
 from palm.studies.spec import HEADLINE
-from palm.studies.statistics import FEWEST_MONTHS
 from pitstore.terminal import count
 
 Blocks = Iterator[Block]
@@ -29,35 +29,59 @@ DEPENDENCE = (
 def study_page(results: Results) -> Page:
     results.measure_everything()
     parts = {"Finding": _finding, "Beside the published figures": _published}
-    if len(results.paired(results.headline)):
-        parts |= {"The adapter's gain": _gain, "Staleness": _staleness, "Age of the base": _age, "Over time": _time}
-        parts |= {"What the adapter moves": _moves}
-    parts |= {"Rank": _rank, "Continued pretraining": _pretraining, "Controls": _controls}
-    parts |= {"Sensitivity": _sensitivity, "Wordings": _wordings, "Settings chosen by validation": _validation}
-    parts |= {"One article, from prompt to IC": _example}
+    if not results.paired(results.headline).empty:
+        parts |= {
+            "The adapter's gain": _gain,
+            "Staleness": _staleness,
+            "Age of the base": _age,
+            "Over time": _time,
+            "What the adapter moves": _moves,
+        }
+    parts |= {
+        "Rank": _rank,
+        "Continued pretraining": _pretraining,
+        "Controls": _controls,
+        "Sensitivity": _sensitivity,
+        "Wordings": _wordings,
+        "Settings chosen by validation": _validation,
+        "One article, from prompt to IC": _example,
+    }
     runs = results.status()[["base_run", "run"]].stack().dropna().unique().tolist()
     page = Page(f"Study: {results.spec.name}", _subtitle(results), _sections(results, parts), runs)
-    page.sections[0].blocks[:0] = contradictions(results.given, runs)
-    for each in page.tables() if results.headline.is_lookahead else ():
-        if "is_lookahead" not in each.frame:  # an exported table leaves the page's warning behind
-            each.frame, each.caption = each.frame.assign(is_lookahead=True), f"LOOK-AHEAD. {each.caption}"
+    opening = page.sections[0]
+    opening.blocks = contradictions(results.given, runs) + opening.blocks
+    if results.headline.is_lookahead:
+        _mark_tables(page)
     page.sections += _sections(results, {"The panel": _panel, "What was run": _make_up})
     return page
 
 
+def _mark_tables(page: Page) -> None:
+    """An exported table leaves the page's warning of look-ahead behind, so it needs its own."""
+    for each in page.tables():
+        if "is_lookahead" not in each.frame:
+            each.frame = each.frame.assign(is_lookahead=True)
+            each.caption = f"LOOK-AHEAD. {each.caption}"
+
+
 def _sections(results: Results, parts: Mapping[str, Callable[[Results], Blocks]]) -> list[Section]:
-    return [Section(title, blocks) for title, part in parts.items() if (blocks := list(part(results)))]
+    sections = [Section(title, list(part(results))) for title, part in parts.items()]
+    return [section for section in sections if section.blocks]
 
 
 def _subtitle(results: Results) -> str:
     """The news, the prices or the view may end before the window does."""
-    settings, show, days = results.headline.settings, results.view.show, results.daily(results.headline).index
+    settings = results.headline.settings
+    show = results.view.show
     window = f"Decision date {show(settings.asof)}; the window ends {show(settings.until)}."
-    return f"{window} The days that count run from {days[0]:%Y-%m-%d} to {days[-1]:%Y-%m-%d}." if len(days) else window
+    days = results.daily(results.headline).index
+    if days.empty:
+        return window
+    return f"{window} The days that count run from {days[0]:%Y-%m-%d} to {days[-1]:%Y-%m-%d}."
 
 
 def _finding(results: Results) -> Blocks:
-    gains, status = analyses.targets(results), results.status()["status"]
+    gains = analyses.targets(results)
     if results.headline.is_lookahead:
         yield Callout(
             "LOOK-AHEAD. This study uses the paper's target, whose return can start before the article appeared. Its "
@@ -65,19 +89,23 @@ def _finding(results: Results) -> Blocks:
             "warning",
         )
     yield Callout(finding(gains), "finding")
-    if pd.notna((age := _age_slope(analyses.staleness(results)))["slope"]):
+    age = _age_slope(analyses.staleness(results))
+    if pd.notna(age["slope"]):
         yield (
             "Unadapted, each further year of a checkpoint's age goes with a change of "
             f"{typeset(age['slope'], '+.5f')} in its IC (standard error {age['se']:.5f}, over "
             f"{count(int(age['checkpoints']), 'checkpoint')}). That error treats the checkpoints as independent, and "
             "so overstates the evidence."
         )
-    if unfinished := status[status.isin(["pending", "failed"])].value_counts().to_dict():
+    status = results.status()["status"]
+    unfinished = status[status.isin(["pending", "failed"])].value_counts()
+    if not unfinished.empty:
         tally = " and ".join(f"{n:,} {name}" for name, n in unfinished.items())
         yield Callout(f"The study is not finished: of its {count(len(status), 'cell')}, {tally}.", "warning")
     if results.is_stale:
         yield Callout("The store's data has changed since this study ran. Run it again to take that in.")
-    yield from filter(None, [results.headline.note])
+    if results.headline.note:
+        yield results.headline.note
     yield (
         "The IC is the rank correlation between a day's scores and the returns that followed, averaged over days. "
         "Returns are those of a long-short book, before costs. A gain is the adapted figure less the unadapted one, "
@@ -86,43 +114,6 @@ def _finding(results: Results) -> Blocks:
     if gains["checkpoints"].any():
         shown = "target checkpoints days base_ic ic ic_gain low high ic_wins return_gain sharpe_gain"
         yield from table("targets", gains, shown, "The same scores under each target, pooled over checkpoints.")
-
-
-def finding(gains: pd.DataFrame) -> str:
-    """The first row of `analyses.targets` in words, and the other safe target if it tells another story."""
-    pooled = gains.iloc[0]
-    n = int(pooled["checkpoints"])
-    if n == 0:
-        return "There is no finding yet: no checkpoint of the headline has a day that counts with its adapter."
-    verdict = _verdict(pooled)
-    sentences = [
-        f"{verdict[0].upper()}{verdict[1:]}.",
-        f"Over {count(n, 'checkpoint')} and {count(round(pooled['days']), 'trading day')}, the mean IC goes from "
-        f"{typeset(pooled['base_ic'], '.4f')} to {typeset(pooled['ic'], '.4f')}, a change of "
-        f"{typeset(pooled['ic_gain'], '+.4f')}.",
-        _doubt(pooled),
-        f"The IC rises for {round(pooled['ic_wins'] * n)} of the {n}.",
-    ]
-    safe = gains[~gains["is_lookahead"] & gains["low"].notna()]
-    for _, other in safe.iterrows():
-        if _verdict(other) != verdict:
-            gain = typeset(other["ic_gain"], "+.4f")
-            sentences.append(f"Under the {other['target']} target, {_verdict(other)} ({gain}).")
-    return " ".join(sentences)
-
-
-def _doubt(pooled: pd.Series) -> str:
-    if pd.isna(pooled["low"]):
-        return f"An interval needs {FEWEST_MONTHS} months, and the window has {pooled['months']}."
-    return f"The 95% interval runs from {typeset(pooled['low'], '+.4f')} to {typeset(pooled['high'], '+.4f')}."
-
-
-def _verdict(pooled: pd.Series) -> str:
-    if pd.isna(pooled["low"]):
-        return "the window is too short to say whether the adapter helps"
-    if pooled["low"] <= 0 <= pooled["high"]:
-        return "the adapter's effect cannot be told from zero"
-    return f"the adapter {'raises' if pooled['low'] > 0 else 'lowers'} the IC"
 
 
 def _published(results: Results) -> Blocks:
@@ -137,7 +128,8 @@ def _published(results: Results) -> Blocks:
 
 
 def _gain(results: Results) -> Blocks:
-    gains, every = analyses.paired_gain(results), analyses.every_checkpoint(results)
+    gains = analyses.paired_gain(results)
+    every = analyses.every_checkpoint(results)
     shown = "suite checkpoints base_ic ic ic_gain low high p_bootstrap ic_wins p_wilcoxon"
     yield from table("gain", gains, shown, "The gain, by suite and pooled")
     yield DEPENDENCE
@@ -149,7 +141,8 @@ def _gain(results: Results) -> Blocks:
 
 
 def _staleness(results: Results) -> Blocks:
-    fits, every = analyses.staleness(results), analyses.every_checkpoint(results)
+    fits = analyses.staleness(results)
+    every = analyses.every_checkpoint(results)
     pooled = _age_slope(fits)
     yield "Does an older checkpoint, unadapted, score worse on the same window? A negative slope would say so."
     caption = "Slopes on staleness. The pooled ones have an effect for each suite. Their p-values treat checkpoints as "
@@ -176,17 +169,21 @@ def _time(results: Results) -> Blocks:
 
 
 def _moves(results: Results) -> Blocks:
-    articles, words = examples.moved_articles(results), examples.moved_words(results)
+    articles = examples.moved_articles(results)
+    words = examples.moved_words(results)
     caption = f"The articles that move most for {articles['checkpoint'].iloc[0]}. Scores are standardised in each arm."
     yield from table("moved-articles", articles, "trading_date ticker text base_score score shift", caption)
     n = min(len(results.paired(results.headline)), examples.WORD_CHECKPOINTS)
-    yield (
+    rule = (
         f"A word counts if {examples.FEWEST_MENTIONS} articles of the window hold it, it moves the same way on "
         f"{count(n, 'checkpoint')}, and it is twice as common in the panel after their cutoffs as before."
-        + " That is too few checkpoints to rule out chance: the paper asks for four." * (n < examples.WORD_CHECKPOINTS)
-        + " No word does, or the panel has no text from before." * words.empty
     )
-    if len(words):
+    if n < examples.WORD_CHECKPOINTS:
+        rule += " That is too few checkpoints to rule out chance: the paper asks for four."
+    if words.empty:
+        rule += " No word does, or the panel has no text from before."
+    yield rule
+    if not words.empty:
         yield study_plots.words(words)
         yield from table(
             "moved-words", words, "word shift n_articles share_before share_after", "Words", is_folded=True
@@ -194,7 +191,8 @@ def _moves(results: Results) -> Blocks:
 
 
 def _rank(results: Results) -> Blocks:
-    if len(ranks := analyses.rank(results)):
+    ranks = analyses.rank(results)
+    if not ranks.empty:
         yield from _notes(results, "rank")
         yield study_plots.rank(ranks)
         is_pooled = ranks["suite"] == analyses.POOLED
@@ -207,7 +205,8 @@ def _rank(results: Results) -> Blocks:
 def _pretraining(results: Results) -> Blocks:
     if results.of_kind("continued_pretraining"):
         yield from _notes(results, "continued_pretraining")
-        if (rows := analyses.continued_pretraining(results)).empty:
+        rows = analyses.continued_pretraining(results)
+        if rows.empty:
             yield Callout("Too few checkpoints: this needs the newest eligible snapshot, and an older one adapted.")
             return
         shown = "suite update checkpoints cutoffs ic annual_return sharpe ic_gain return_gain sharpe_gain"
@@ -217,7 +216,8 @@ def _pretraining(results: Results) -> Blocks:
 
 def _controls(results: Results) -> Blocks:
     yield from _notes(results, "text", "vintages")
-    if len(rows := analyses.controls(results)):
+    rows = analyses.controls(results)
+    if not rows.empty:
         yield (
             "Scrambled text keeps the words and loses what they say. Text from before the cutoff holds the domain but "
             "nothing new. Text past the date includes the very articles that are scored, so it is look-ahead."
@@ -225,15 +225,18 @@ def _controls(results: Results) -> Blocks:
         yield from table("controls", rows, f"setting {GAIN}", "Adapters that read other text.")
         caption = "Against the headline, on the same checkpoints. As above, go by the interval and not the Wilcoxon p"
         yield from table("controls-against-headline", rows, f"setting {DIFFERENCE} difference_p_wilcoxon", caption)
-    if len(rows := analyses.ineligible(results)):
+    rows = analyses.ineligible(results)
+    if not rows.empty:
         caption = "Vintages that were not eligible, unadapted: they may have read the window."
         yield from table("ineligible", rows, "checkpoint cutoff window base_ic eligible_ic base_sharpe", caption)
 
 
 def _sensitivity(results: Results) -> Blocks:
-    if len(rows := analyses.sensitivity(results)):
+    rows = analyses.sensitivity(results)
+    if not rows.empty:
         yield "Each row changes what it names, and keeps the rest of the headline's settings."
-        if len(drawn := rows.dropna(subset="ic_gain")):
+        drawn = rows.dropna(subset="ic_gain")
+        if not drawn.empty:
             labelled = drawn.assign(setting=(marks(drawn) + " " + drawn["setting"]).str.strip())
             headline = results.paired(results.headline)["ic_gain"].mean()
             yield study_plots.intervals(
@@ -247,7 +250,8 @@ def _sensitivity(results: Results) -> Blocks:
 
 
 def _wordings(results: Results) -> Blocks:
-    if len(rows := analyses.wordings(results)):
+    rows = analyses.wordings(results)
+    if not rows.empty:
         yield from _notes(results, "wording")
         for name in dict.fromkeys(variant.settings.wording for variant in results.of_kind("wording")):
             yield f"{name}: {', '.join(WORDINGS[name].up)} against {', '.join(WORDINGS[name].down)}."
@@ -258,7 +262,8 @@ def _wordings(results: Results) -> Blocks:
 def _validation(results: Results) -> Blocks:
     if results.of_kind("validate_from"):
         yield from _notes(results, "validate_from")
-        if (candidates := analyses.validation(results)).empty:
+        candidates = analyses.validation(results)
+        if candidates.empty:
             yield Callout("Too few checkpoints: none has every candidate measured on the validation window.")
             return
         yield (
@@ -271,9 +276,11 @@ def _validation(results: Results) -> Blocks:
 
 
 def _example(results: Results) -> Blocks:
-    if (day := examples.worked_example(results)).empty:
+    day = examples.worked_example(results)
+    if day.empty:
         return
-    last, wording = day.iloc[-1], WORDINGS[results.headline.settings.wording]
+    last = day.iloc[-1]
+    wording = WORDINGS[results.headline.settings.wording]
     whole = results.paired(results.headline).set_index("checkpoint").loc[last["checkpoint"]]
     yield f"On {last['trading_date']:%Y-%m-%d}, the middle day of the window, {last['checkpoint']} reads this prompt:"
     yield Callout(last["prompt"], "quote")
@@ -302,7 +309,8 @@ def _panel(results: Results) -> Blocks:
 
 def _make_up(results: Results) -> Blocks:
     cells = results.status()
-    settings, document = results.headline.settings, dict(results.spec.document)
+    settings = results.headline.settings
+    document = dict(results.spec.document)
     defaults = asdict(settings.fit) | {name: getattr(settings, name) for name in ("per_day", "readout", "wording")}
     arms = document.pop("arms", {})
     rows = [
@@ -312,7 +320,8 @@ def _make_up(results: Results) -> Blocks:
         if key != "note"
     ]
     yield from table("settings", pd.DataFrame(rows), "arm key value", "The settings", is_folded=True)
-    if len(others := cells[cells["status"].isin(["skipped", "failed"])]):
+    others = cells[cells["status"].isin(["skipped", "failed"])]
+    if not others.empty:
         caption = f"{count(len(others), 'cell')} skipped or failed"
         yield from table(
             "not-done", others, "arm setting checkpoint status reason", caption, is_folded=len(others) > FOLD_ABOVE
@@ -323,4 +332,5 @@ def _make_up(results: Results) -> Blocks:
 
 def _notes(results: Results, *kinds: str) -> Blocks:
     notes = {variant.arm: variant.note for variant in results.of_kind(*kinds) if variant.note}
-    return (f"{arm}: {note}" if len(notes) > 1 else note for arm, note in notes.items())
+    for arm, note in notes.items():
+        yield f"{arm}: {note}" if len(notes) > 1 else note

@@ -12,14 +12,15 @@ from palm.studies.analyses import POOLED
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-IC, GAIN = "IC × 1000", "gain in IC × 1000"
+IC = "IC × 1000"
+GAIN = "gain in IC × 1000"
+LONGEST_LABEL = 44
 
 
 def staleness(every: pd.DataFrame, slope: float) -> Plot:
     def draw(axes: "Axes") -> None:
-        within = every[["staleness_years", "base_ic"]] - every.groupby("suite")[
-            ["staleness_years", "base_ic"]
-        ].transform("mean")
+        columns = ["staleness_years", "base_ic"]
+        within = every[columns] - every.groupby("suite")[columns].transform("mean")
         for suite, own in within.groupby(every["suite"], sort=False):
             axes.scatter(own["staleness_years"], 1000 * own["base_ic"], label=_label(suite), s=26)
         ends = within["staleness_years"].agg(["min", "max"])
@@ -34,12 +35,12 @@ def staleness(every: pd.DataFrame, slope: float) -> Plot:
 def before_and_after(every: pd.DataFrame) -> Plot:
     def draw(axes: "Axes") -> None:
         rows = np.arange(len(every))
-        colours = np.where(every["ic_gain"] > 0, BLUE, ORANGE)
+        rises = (every["ic_gain"] > 0).to_numpy()
+        colours = np.where(rises, BLUE, ORANGE)
         axes.hlines(rows, 1000 * every["base_ic"], 1000 * every["ic"], colors=list(colours), linewidth=1.4)
         axes.scatter(1000 * every["base_ic"], rows, color="white", edgecolors=GREY, s=24, zorder=3, label="unadapted")
-        for is_rise, label in ((True, "adapted: higher"), (False, "adapted: no higher")):
-            if (chosen := (every["ic_gain"] > 0).to_numpy() == is_rise).any():
-                colour = BLUE if is_rise else ORANGE
+        for chosen, colour, label in ((rises, BLUE, "adapted: higher"), (~rises, ORANGE, "adapted: no higher")):
+            if chosen.any():
                 axes.scatter(1000 * every["ic"][chosen], rows[chosen], color=colour, s=24, zorder=3, label=label)
         _rows(axes, every["checkpoint"], IC)
         _legend(axes)
@@ -69,14 +70,16 @@ def rank(ranks: pd.DataFrame) -> Plot:
                 right.plot(np.log2(own["rank"]), 1000 * own["ic_gain"], marker="o", markersize=4, label=_label(suite))
             right.set(title="By suite")
             _legend(right)
-        for axes in filter(None, (left, right)):
-            axes.set_xticks(np.log2(values := ranks["rank"].unique()), list(map(str, values)))
+        values = ranks["rank"].unique()
+        for axes in [left, right] if right else [left]:
+            axes.set_xticks(np.log2(values), [str(value) for value in values])
             axes.set(xlabel="rank")
             zero_line(axes)
 
     suites = ranks[ranks["suite"] != POOLED]
-    caption = "The gain at each rank" + ", with its 95% interval" * bool(ranks["low"].notna().any())
-    return plot(f"{caption}.", draw, panels=min(2, suites["suite"].nunique()))
+    has_intervals = ranks["low"].notna().any()
+    caption = "The gain at each rank, with its 95% interval." if has_intervals else "The gain at each rank."
+    return plot(caption, draw, panels=min(2, suites["suite"].nunique()))
 
 
 def intervals(rows: pd.DataFrame, headline: float, caption: str) -> Plot:
@@ -119,7 +122,10 @@ def _legend(axes: "Axes") -> None:
 
 def _label(text: str) -> str:
     """Short enough to leave room for the plot. A legend would drop a label that starts with an underscore."""
-    return " " * text.startswith("_") + (text if len(text) <= 44 else f"{text[:43]}…")
+    label = text
+    if len(text) > LONGEST_LABEL:
+        label = text[: LONGEST_LABEL - 1] + "…"
+    return f" {label}" if label.startswith("_") else label
 
 
 def _height(n_rows: int) -> float:

@@ -1,5 +1,7 @@
 """How the columns of the analyses read in a study's report: in the paper's units."""
 
+from collections.abc import Mapping, Sequence
+
 import pandas as pd
 
 from palm.columns import Column
@@ -7,13 +9,25 @@ from palm.gains import BOOTSTRAP_INTERVAL
 from palm.reports.page import Block, Callout, PageTable
 from palm.studies.statistics import FEWEST_FOR_SLOPE, FEWEST_FOR_WILCOXON, FEWEST_MONTHS
 
-MEASURES = {"ic": ("IC", 1000), "annual_return": ("return", 100), "sharpe": ("Sharpe", 1)}
-MEASURES |= {"ic_gain": ("IC gain", 1000), "return_gain": ("return gain", 100), "sharpe_gain": ("Sharpe gain", 1)}
-MEASURES |= {f"base_{name}": (f"unadapted {title}", scale) for name, (title, scale) in list(MEASURES.items())[:3]}
-COLUMNS = {
-    **{name: Column(title, "+.2f" if "gain" in name else ".2f", scale) for name, (title, scale) in MEASURES.items()},
-    **{name: Column(name.replace("_", " "), ",.0f") for name in ("days", "articles", "texts", "tickers", "no_return")},
-    **{name: Column(f"median {name.replace('_', ' ')}", ",.0f") for name in ("articles_a_day", "tickers_a_day")},
+MEASURES = {
+    "ic": Column("IC", ".2f", 1000),
+    "annual_return": Column("return", ".2f", 100),
+    "sharpe": Column("Sharpe", ".2f"),
+    "base_ic": Column("unadapted IC", ".2f", 1000),
+    "base_annual_return": Column("unadapted return", ".2f", 100),
+    "base_sharpe": Column("unadapted Sharpe", ".2f"),
+    "ic_gain": Column("IC gain", "+.2f", 1000),
+    "return_gain": Column("return gain", "+.2f", 100),
+    "sharpe_gain": Column("Sharpe gain", "+.2f"),
+}
+COLUMNS = MEASURES | {
+    "days": Column("days", ",.0f"),
+    "articles": Column("articles", ",.0f"),
+    "texts": Column("texts", ",.0f"),
+    "tickers": Column("tickers", ",.0f"),
+    "no_return": Column("no return", ",.0f"),
+    "articles_a_day": Column("median articles a day", ",.0f"),
+    "tickers_a_day": Column("median tickers a day", ",.0f"),
     "checkpoints": Column("n"),
     "staleness_years": Column("age, years", ".1f"),
     "low": Column("95% from", "+.2f", 1000),
@@ -60,33 +74,40 @@ def table(name: str, frame: pd.DataFrame, shown: str, caption: str, *, is_folded
     """A table of the columns named in `shown`, and a note for each statistic that has too little behind it."""
     names = shown.split()
     columns = {column: COLUMNS.get(column, Column(column.replace("_", " "))) for column in names}
-    is_marked = "is_lookahead" in frame and frame["is_lookahead"].any()
-    if is_marked:
+    if "is_lookahead" in frame and frame["is_lookahead"].any():
         frame = frame.assign(mark=marks(frame))
-        columns = {names[0]: columns[names[0]], "mark": Column("")} | columns
-    notes = [
-        text for column, text in NEEDS.items() if column in names and column in frame and frame[column].isna().any()
-    ]
-    scales = {column.scale for column in columns.values()}
-    if units := "; ".join(unit for scale, unit in UNITS.items() if scale in scales):
-        caption = f"{caption.rstrip('.')} ({units})."
-    if "low" in names or "difference_low" in names:
-        caption = f"{caption} {BOOTSTRAP_INTERVAL}"
-    return [PageTable(name, frame, columns, caption, is_folded), *([Callout(" ".join(notes))] if notes else [])]
+        first = names[0]
+        columns = {first: columns[first], "mark": Column("")} | columns  # the mark comes second
+    return [PageTable(name, frame, columns, _explained(caption, columns), is_folded), *_why_blank(frame, names)]
 
 
 def slopes(name: str, frame: pd.DataFrame, caption: str) -> list[Block]:
     """Regressions of several measures, each slope in its measure's unit."""
-    titles, scales = map(list, zip(*frame["measure"].map(MEASURES), strict=True))
+    titles = [MEASURES[measure].title for measure in frame["measure"]]
+    scales = [MEASURES[measure].scale for measure in frame["measure"]]
     scaled = frame.assign(quantity=titles, scaled_slope=frame["slope"] * scales, scaled_se=frame["se"] * scales)
-    blocks = table(
-        name,
-        scaled,
-        "suite quantity checkpoints scaled_slope scaled_se t p",
-        f"{caption} ({'; '.join(UNITS.values())}).",
-    )
-    return blocks[1:] if frame["slope"].isna().all() else blocks
+    shown = "suite quantity checkpoints scaled_slope scaled_se t p"
+    if frame["slope"].isna().all():
+        return _why_blank(scaled, shown.split())
+    return table(name, scaled, shown, f"{caption} ({'; '.join(UNITS.values())}).")
 
 
 def marks(frame: pd.DataFrame) -> pd.Series:
     return frame["is_lookahead"].map({True: "LOOK-AHEAD", False: ""})
+
+
+def _explained(caption: str, columns: Mapping[str, Column]) -> str:
+    """The caption, with the units of the columns and the kind of their interval."""
+    scales = {column.scale for column in columns.values()}
+    units = [unit for scale, unit in UNITS.items() if scale in scales]
+    if units:
+        caption = f"{caption.rstrip('.')} ({'; '.join(units)})."
+    if "low" in columns or "difference_low" in columns:
+        caption = f"{caption} {BOOTSTRAP_INTERVAL}"
+    return caption
+
+
+def _why_blank(frame: pd.DataFrame, names: Sequence[str]) -> list[Block]:
+    has_blanks = {name for name in names if name in frame and frame[name].isna().any()}
+    notes = [note for name, note in NEEDS.items() if name in has_blanks]
+    return [Callout(" ".join(notes))] if notes else []

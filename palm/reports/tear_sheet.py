@@ -1,26 +1,26 @@
 """A run's tear sheet. Every number on it is read from a view in `sql/desk/`; this file only lays them out."""
 
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import pandas as pd
 
 from palm.columns import Column, typeset
 from palm.gains import GAIN_COLUMNS, T_INTERVAL, with_t_interval
 from palm.reports import tear_sheet_plots as draw
+from palm.reports.desk import COST_BPS, HORIZONS, Desk
 from palm.reports.page import Block, Callout, Page, PageTable, Section
 from palm.reports.plots import plot
 from palm.reports.provenance import contradictions
-from pitstore import InputError, View
+from pitstore import View
 from pitstore.terminal import count
 
-PERIODS = (1, 5, 10, 20)
 MOST_BARS = 24
 FEWEST_DAYS = 20  # to judge an IC
 NO_VARIANCE = 1e-12  # a standard error below this is rounding
 LOPSIDED = 0.15  # a net exposure worth a remark
-IC, ERROR, DAYS = Column("IC", "+.4f"), Column("Newey–West s.e.", ".4f"), Column("days", ",")
+IC = Column("IC", "+.4f")
+ERROR = Column("Newey–West s.e.", ".4f")
+DAYS = Column("days", ",")
 MEASURES = {
     "days": DAYS,
     "ic": IC,
@@ -43,83 +43,37 @@ COSTS = {
 }
 
 
-@dataclass(frozen=True)
-class Desk:
-    """Reads one run's rows of the desk views."""
-
-    view: View
-    run: str
-
-    def rows(self, name: str, order: str, where: str = "true") -> pd.DataFrame:
-        return self.view.of_runs([self.run]).sql(f"from {name} where {where} order by {order}")
-
-
-def tear_sheet(view: View, run: str, cost_bps: float = 10) -> Page:
+def tear_sheet(view: View, run: str, cost_bps: float = COST_BPS) -> Page:
     """Judge a run as a desk would, at a cost in basis points of all that is bought and sold."""
-    view = view.pinned().with_cost(cost_bps)
-    about, desk = _find(view, run), Desk(view, run)
-    base_run = about["base_run"] if pd.notna(about["base_run"]) else None
-    summaries, coverage = desk.rows("desk_summary", "unit"), desk.rows("daily_coverage", "trading_date")
-    page = Page(f"Tear sheet of {run}", f"{view.target} returns", runs=[run, *filter(None, [base_run])])
-    warnings = contradictions(view, page.runs)
-    if about["is_lookahead"] or view.target == "paper":
-        warnings.insert(0, Callout("LOOK-AHEAD: these figures could not have been had at the time.", "warning"))
+    desk = Desk.of(view.pinned().with_cost(cost_bps), run)
+    title = f"Tear sheet of {run}"
+    summaries = desk.rows("desk_summary", "unit")
     if summaries.empty:
         why = "No day counts yet: a day needs 8 articles with a known return, and 4 distinct scores."
-        page.sections = [Section("Summary", [*warnings, Callout(why, "warning")]), _coverage(coverage)]
-        return page
-    overall, book = summaries.iloc[0], _book(desk)
-    page.subtitle = f"{overall['first_date']:%Y-%m-%d} to {overall['last_date']:%Y-%m-%d}, {page.subtitle}"
-    base = _base_book(desk, base_run)
+        sections = [Section("Summary", [*_warnings(desk), Callout(why, "warning")]), _coverage(desk)]
+        return Page(title, f"{view.target} returns", sections, desk.runs)
+
+    overall = summaries.iloc[0]  # by article
+    book = desk.rows("daily_book", "trading_date", "unit = 'article'")
     growth = plot(
         "The book is long the articles above the day's mean score and short those below, in equal weights. Compounded.",
-        partial(draw.performance, book, base, cost_bps),
+        partial(draw.performance, book, desk.base_book(), cost_bps),
         panels=2,
     )
-    page.sections = [
-        Section("Summary", [*warnings, *_finding(overall), growth, _measures(summaries), *_gain(desk, base_run)]),
-        _ic(desk, book),
-        *(_ranked(desk) if len(summaries) > 1 else []),
-        _costs(desk, book, summaries),
-        _concentration(desk, overall["annual_return"]),
-        _coverage(coverage),
-    ]
-    return page
+    summary = [*_warnings(desk), *_finding(overall), growth, _measures(summaries), *_gain(desk)]
+    sections = [Section("Summary", summary), _ic(desk, book)]
+    if "ticker-day" in summaries["unit"].tolist():  # which needs a day with 8 tickers
+        sections += [_decay(desk), _quantiles(desk)]
+    sections += [_costs(desk, book, summaries), _concentration(desk, overall["annual_return"]), _coverage(desk)]
+    subtitle = f"{overall['first_date']:%Y-%m-%d} to {overall['last_date']:%Y-%m-%d}, {view.target} returns"
+    return Page(title, subtitle, sections, desk.runs)
 
 
-def alphalens_frame(view: View, run: str) -> pd.DataFrame:
-    """What alphalens calls factor_data: by (date, asset), the returns over 1, 5, 10 and 20 days, factor and quantile.
-
-    A horizon that is not known is NaN. alphalens itself drops such rows, as `.dropna()` does.
-    """
-    _find(view, run)
-    returns = ", ".join(f'max(forward_return) filter (horizon = {days}) as "{days}D"' for days in PERIODS)
-    query = f"""
-        select trading_date as date, ticker as asset, {returns}, score as factor, quantile as factor_quantile
-        from horizon_returns
-        where run = ? and horizon in {PERIODS}
-        group by all
-        order by date, asset
-    """
-    return view.sql(query, [run]).set_index(["date", "asset"])
-
-
-def _find(view: View, run: str) -> dict[str, Any]:
-    found = view.sql("from runs where run = ?", [run])
-    if found.empty:
-        raise InputError(f"There is no run named {run!r} as of {view.show(view.asof)}. The `runs` view lists them.")
-    return found.iloc[0].to_dict()
-
-
-def _book(desk: Desk) -> pd.DataFrame:
-    return desk.rows("daily_book", "trading_date", "unit = 'article'")
-
-
-def _base_book(desk: Desk, base_run: str | None) -> pd.DataFrame:
-    if base_run is None:
-        return pd.DataFrame()
-    query = "from daily_base_book where run = ? and base_cumulative_return is not null order by trading_date"
-    return desk.view.of_runs([desk.run, base_run]).sql(query, [desk.run])
+def _warnings(desk: Desk) -> list[Block]:
+    warnings: list[Block] = []
+    if desk.is_lookahead:
+        warnings.append(Callout("LOOK-AHEAD: these figures could not have been had at the time.", "warning"))
+    return warnings + contradictions(desk.view, desk.runs)
 
 
 def _finding(overall: pd.Series) -> list[Block]:
@@ -163,53 +117,57 @@ def _measures(summaries: pd.DataFrame) -> PageTable:
     return PageTable("summary", summaries, {"unit": Column("by")} | MEASURES, caption)
 
 
-def _gain(desk: Desk, base_run: str | None) -> list[Block]:
-    if base_run is None:
+def _gain(desk: Desk) -> list[Block]:
+    if desk.base_run is None:
         return []
-    gains = with_t_interval(desk.view.compare(desk.run, base_run))
-    caption = f"Against the base run, {base_run}, on the articles that both scored. {T_INTERVAL}"
+    gains = with_t_interval(desk.view.compare(desk.run, desk.base_run))
+    caption = f"Against the base run, {desk.base_run}, on the articles that both scored. {T_INTERVAL}"
     return [PageTable("gain", gains, GAIN_COLUMNS, caption)]
 
 
 def _ic(desk: Desk, book: pd.DataFrame) -> Section:
     periods = desk.rows("periodic_ic", "period, start_date")
-    of = {period: periods[periods["period"] == period] for period in ("month", "quarter", "year")}
-    bars = next((rows for rows in of.values() if len(rows) <= MOST_BARS), of["year"])
-    columns = {"start_date": Column("from"), "days": DAYS, "ic": IC, "ic_nw_se": ERROR}
+    by_period = {period: periods[periods["period"] == period] for period in ("month", "quarter", "year")}
+    bars = next((rows for rows in by_period.values() if len(rows) <= MOST_BARS), by_period["year"])
     caption = "The daily rank correlation of articles' scores with their returns. Whiskers: 95%, Newey–West."
-    return Section(
-        "IC over time",
-        [
-            plot(caption, partial(draw.ic_over_time, book, bars), panels=2),
-            *(
-                PageTable(f"ic-by-{period}", rows, columns, f"By {period}", is_folded=True)
-                for period, rows in of.items()
-            ),
-        ],
-    )
+    blocks: list[Block] = [plot(caption, partial(draw.ic_over_time, book, bars), panels=2)]
+    columns = {"start_date": Column("from"), "days": DAYS, "ic": IC, "ic_nw_se": ERROR}
+    for period, rows in by_period.items():
+        blocks.append(PageTable(f"ic-by-{period}", rows, columns, f"By {period}", is_folded=True))
+    return Section("IC over time", blocks)
 
 
-def _ranked(desk: Desk) -> list[Section]:
-    """The sections that rank ticker-days, which need days with 8 tickers."""
+def _decay(desk: Desk) -> Section:
     horizons = desk.rows("ic_decay", "horizon")
+    columns = {
+        "horizon": Column("sessions"),
+        "days": DAYS,
+        "ic": IC,
+        "ic_nw_se": ERROR,
+        "day_ic": Column("IC of the last session alone", "+.4f"),
+        "day_ic_nw_se": ERROR,
+    }
+    caption = "By ticker-day. Bands: 95%, Newey–West, where the run is long enough."
+    curves = plot(caption, partial(draw.decay, horizons), panels=2)
+    return Section("Decay", [curves, PageTable("decay", horizons, columns, "Every horizon", is_folded=True)])
+
+
+def _quantiles(desk: Desk) -> Section:
     means = desk.rows("quantile_returns", "quantile", "horizon = 1")
     daily = desk.rows("daily_quantiles", "trading_date, quantile", "horizon = 1")
-    table = desk.rows("horizon_summary", "horizon", f"horizon in {PERIODS}")
-    sessions = {"horizon": Column("sessions")}
-    decay_columns = sessions | {"days": DAYS, "ic": IC, "ic_nw_se": ERROR}
-    decay_columns |= {"day_ic": Column("IC of the last session alone", "+.4f"), "day_ic_nw_se": ERROR}
-    fifth_columns = sessions | {f"excess_{fifth}": Column(f"fifth {fifth}", "+.1f", 1e4) for fifth in draw.FIFTHS}
-    fifth_columns |= {"spread": Column("5 − 1", "+.1f", 1e4), "spread_nw_se": Column(ERROR.title, ".1f", 1e4)}
-    decay: list[Block] = [
-        plot("By ticker-day. Bands: 95%, Newey–West, where the run is long enough.", partial(draw.decay, horizons), 2),
-        PageTable("decay", horizons, decay_columns, "Every horizon", is_folded=True),
-    ]
+    horizons = desk.rows("horizon_summary", "horizon", f"horizon in {HORIZONS}")
+    columns = {
+        "horizon": Column("sessions"),
+        **{f"excess_{fifth}": Column(f"fifth {fifth}", "+.1f", 1e4) for fifth in draw.FIFTHS},
+        "spread": Column("5 − 1", "+.1f", 1e4),
+        "spread_nw_se": Column(ERROR.title, ".1f", 1e4),
+    }
     caption = "By ticker-day, over the mean of the day's tickers. Whiskers: 95%, Newey–West."
-    quantiles: list[Block] = [
+    blocks: list[Block] = [
         plot(caption, partial(draw.quantiles, means, daily), panels=2),
-        PageTable("quantiles", table, fifth_columns, "Mean excess return over the whole horizon, in basis points."),
+        PageTable("quantiles", horizons, columns, "Mean excess return over the whole horizon, in basis points."),
     ]
-    return [Section("Decay", decay), Section("Quantiles", quantiles)]
+    return Section("Quantiles", blocks)
 
 
 def _costs(desk: Desk, book: pd.DataFrame, summaries: pd.DataFrame) -> Section:
@@ -222,7 +180,8 @@ def _costs(desk: Desk, book: pd.DataFrame, summaries: pd.DataFrame) -> Section:
         plot(turnover, partial(draw.trading, book, summaries), panels=2),
         PageTable("costs", summaries, {"unit": Column("by")} | COSTS, caption),
     ]
-    if len(persistence := desk.rows("daily_persistence", "trading_date")):
+    persistence = desk.rows("daily_persistence", "trading_date")
+    if not persistence.empty:
         mean = typeset(persistence["autocorrelation"].mean(), "+.2f")
         blocks.append(f"The rank correlation of tickers' scores with their own a session earlier averages {mean}.")
     return Section("Turnover and costs", blocks)
@@ -245,12 +204,13 @@ def _concentration(desk: Desk, annual_return: float) -> Section:
     )
 
 
-def _coverage(days: pd.DataFrame) -> Section:
+def _coverage(desk: Desk) -> Section:
+    days = desk.rows("daily_coverage", "trading_date")
     if days.empty:
         return Section("Coverage", ["The run has no scores as of this time."])
     titles = {
         "sessions": "sessions",
-        "is_counted": "that count",
+        "is_counted": "sessions with enough articles",
         "n_available": "articles in the store",
         "n_scored": "scored",
         "n_with_return": "with a return",

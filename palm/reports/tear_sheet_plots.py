@@ -10,7 +10,7 @@ from palm.reports.plots import BLUE, GREEN, GREY, INK, ORANGE, zero_line
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-FIFTHS = dict(enumerate(("#b3541e", "#e8a871", GREY, "#7fa9d6", BLUE), start=1))
+FIFTHS = {1: "#b3541e", 2: "#e8a871", 3: GREY, 4: "#7fa9d6", 5: BLUE}
 Z_95 = 1.96
 ROLLING_DAYS = 63
 
@@ -21,7 +21,7 @@ def performance(book: pd.DataFrame, base: pd.DataFrame, cost_bps: float, growth:
         growth.plot(dates, book[f"{prefix}cumulative_return"], color=colour, label=label, linewidth=1.3)
         falls.plot(dates, book[f"{prefix}drawdown"], color=colour, linewidth=1)
         falls.fill_between(dates, book[f"{prefix}drawdown"], color=colour, alpha=0.15, linewidth=0)
-    if len(base):
+    if not base.empty:
         label = "base run, before costs"
         curve = base["base_cumulative_return"]
         growth.plot(base["trading_date"], curve, color=GREY, label=label, linewidth=1, zorder=1.5)
@@ -49,7 +49,8 @@ def decay(horizons: pd.DataFrame, held: "Axes", single: "Axes") -> None:
         (held, "ic", "IC against the return over h sessions"),
         (single, "day_ic", "IC against the return of session h alone"),
     ):
-        ic, margin = horizons[name], Z_95 * horizons[f"{name}_nw_se"]
+        ic = horizons[name]
+        margin = Z_95 * horizons[f"{name}_nw_se"]
         axes.fill_between(horizons["horizon"], ic - margin, ic + margin, alpha=0.15, linewidth=0)
         axes.plot(horizons["horizon"], ic, marker="o", markersize=3)
         axes.set(xticks=[1, 5, 10, 15, 20], xlabel="h")
@@ -59,13 +60,15 @@ def decay(horizons: pd.DataFrame, held: "Axes", single: "Axes") -> None:
 
 
 def quantiles(means: pd.DataFrame, daily: pd.DataFrame, bars: "Axes", lines: "Axes") -> None:
-    excess, margin = 1e4 * means["excess_return"], 1e4 * Z_95 * means["excess_return_nw_se"]
+    excess = 1e4 * means["excess_return"]
+    margin = 1e4 * Z_95 * means["excess_return_nw_se"]
     bars.bar(means["quantile"], excess, 0.7, color=[FIFTHS[fifth] for fifth in means["quantile"]])
     bars.errorbar(means["quantile"], excess, margin, fmt="none", ecolor=INK, elinewidth=0.8)
     bars.set_xticks(list(FIFTHS), ["1, lowest", "2", "3", "4", "5, highest"])
     _finish(bars, "Excess return by fifth of the scores, bp a day")
     for fifth, days in daily.groupby("quantile"):
-        summed, width = days["excess_return"].cumsum(), 1.3 if fifth in (1, 5) else 0.8
+        summed = days["excess_return"].cumsum()
+        width = 1.3 if fifth in (1, 5) else 0.8
         lines.plot(days["trading_date"], summed, color=FIFTHS[fifth], label=str(fifth), linewidth=width)
     lines.legend(ncols=5, columnspacing=1, handlelength=1.2)
     _finish(lines, "Summed excess return", percent=True)
@@ -77,7 +80,8 @@ def trading(book: pd.DataFrame, summaries: pd.DataFrame, turnover: "Axes", net: 
     turnover.set_ylim(0, 2.1)
     _finish(turnover, "Daily turnover, and its mean of 21 days", percent=True)
     for row in summaries.itertuples():
-        colour, label = BLUE if row.unit == "article" else GREEN, f"by {row.unit}"
+        colour = BLUE if row.unit == "article" else GREEN
+        label = f"by {row.unit}"
         net.plot([0, row.cost_bps], [row.annual_return, row.net_annual_return], ".-", color=colour, label=label)
         if row.break_even_bps > row.cost_bps:
             net.plot([row.cost_bps, row.break_even_bps], [row.net_annual_return, 0], ":", color=colour)

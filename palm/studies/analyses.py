@@ -15,12 +15,14 @@ from palm.studies.grouping import grouped
 from palm.studies.results import GAINS, LEVELS, MEASURES, Results
 from palm.studies.spec import Variant
 
+Row = dict[str, Any]
+
 POOLED = "pooled"
 AGES = {"under 5 years": 5, "5 to 10 years": 10, "10 to 15 years": 15, "15 years or more": np.inf}  # ours
 BASE_LEVELS = [f"base_{level}" for level in LEVELS]
 
 
-def pool(paired: pd.DataFrame, daily: pd.DataFrame) -> dict[str, Any]:
+def pool(paired: pd.DataFrame, daily: pd.DataFrame) -> Row:
     """Reduce paired checkpoints to one row. The bootstrap takes their mean gain on each day (appendix E)."""
     wins = {gain.replace("gain", "wins"): (paired[gain] > 0).mean() for gain in GAINS}
     interval = statistics.block_bootstrap(daily[paired["checkpoint"]].mean(axis=1))
@@ -37,7 +39,8 @@ def by_suite(frame: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
 
 def paired_gain(results: Results) -> pd.DataFrame:
     """The headline's gain and wins, for each suite and pooled (4.3, E)."""
-    paired, daily = results.paired(results.headline), results.daily(results.headline)
+    paired = results.paired(results.headline)
+    daily = results.daily(results.headline)
     return pd.DataFrame([{"suite": suite, **pool(own, daily)} for suite, own in by_suite(paired)])
 
 
@@ -67,7 +70,8 @@ def age_regression(results: Results) -> pd.DataFrame:
 
 def age_groups(results: Results) -> pd.DataFrame:
     """The headline by the age of the base at the decision date (5.3). The paper does not give its groups."""
-    paired, daily = results.paired(results.headline), results.daily(results.headline)
+    paired = results.paired(results.headline)
+    daily = results.daily(results.headline)
     ages = pd.cut(paired["staleness_years"], [0, *AGES.values()], labels=list(AGES), right=False)
     return pd.DataFrame([{"age": age, **pool(own, daily)} for age, own in paired.groupby(ages, observed=True)])
 
@@ -88,33 +92,23 @@ def gain_by_year(results: Results) -> pd.DataFrame:
 
 def rank(results: Results) -> pd.DataFrame:
     """The gain at each rank: pooled within each arm that sweeps it, and for each suite (5.1, G)."""
-    return pd.DataFrame(
-        {"arm": variant.arm, "suite": suite, "rank": variant.settings.fit.rank} | pool(own, results.daily(variant))
-        for variant in results.of_kind("rank")
-        for suite, own in (*results.paired(variant).groupby("suite", sort=False), (POOLED, results.paired(variant)))
-        if len(own)
-    )
+    rows = []
+    for variant in results.of_kind("rank"):
+        paired = results.paired(variant)
+        if paired.empty:
+            continue
+        for suite, own in [*paired.groupby("suite", sort=False), (POOLED, paired)]:
+            facts = {"arm": variant.arm, "suite": suite, "rank": variant.settings.fit.rank}
+            rows.append(facts | pool(own, results.daily(variant)))
+    return pd.DataFrame(rows)
 
 
 def continued_pretraining(results: Results) -> pd.DataFrame:
     """A run's older snapshots as they are, against its newest, and against the same older ones adapted (5.2)."""
-    rows = []
+    rows: list[Row] = []
     for variant in results.of_kind("continued_pretraining"):
         for suite, snapshots in results.measured(variant).groupby("suite", sort=False):
-            # The newest eligible snapshot, finished or not: a finished older one must not stand in for it.
-            snapshots = snapshots.sort_values("staleness_years")
-            newest, older = snapshots[:1].dropna(subset="base_ic"), snapshots[1:].dropna(subset="ic_gain")
-            if len(newest) and len(older):
-                for update, own, columns in (
-                    ("none", older, BASE_LEVELS),
-                    ("continued pretraining", newest, BASE_LEVELS),
-                    ("adapter", older, LEVELS),
-                ):
-                    levels = dict(zip(LEVELS, own[columns].mean(), strict=True))
-                    gains = dict(zip(GAINS, own[columns].mean().to_numpy() - older[BASE_LEVELS].mean(), strict=True))
-                    facts = {"arm": variant.arm, "suite": suite, "update": update, "checkpoints": len(own)}
-                    facts |= {"cutoffs": _span(own["cutoff"]), "is_lookahead": variant.is_lookahead}
-                    rows.append(facts | levels | (gains if update != "none" else {}))
+            rows += _updates(variant, suite, snapshots)
     return pd.DataFrame(rows)
 
 
@@ -139,14 +133,16 @@ def ineligible(results: Results) -> pd.DataFrame:
 
     `eligible_ic` is the mean of the same suite's unadapted IC in the headline, if that is read in the same way.
     """
-    eligible = every_checkpoint(results).groupby("suite")["base_ic"].mean()
-    frames = [
-        results.measured(variant)
-        .dropna(subset="base_ic")[["checkpoint", "suite", "cutoff", *BASE_LEVELS]]
-        .assign(arm=variant.arm, window=_window(results, variant), is_lookahead=True)
-        .join((eligible if variant.chosen.keys() == {"vintages"} else eligible[:0]).rename("eligible_ic"), on="suite")
-        for variant in results.of_kind("vintages")
-    ]
+    eligible_ic = every_checkpoint(results).groupby("suite")["base_ic"].mean()
+    frames = []
+    for variant in results.of_kind("vintages"):
+        measured = results.measured(variant).dropna(subset="base_ic")
+        frame = measured[["checkpoint", "suite", "cutoff", *BASE_LEVELS]].assign(
+            arm=variant.arm, window=_window(results, variant), is_lookahead=True, eligible_ic=np.nan
+        )
+        if variant.chosen.keys() == {"vintages"}:
+            frame["eligible_ic"] = frame["suite"].map(eligible_ic)
+        frames.append(frame)
     return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
 
 
@@ -156,35 +152,85 @@ def validation(results: Results) -> pd.DataFrame:
     `is_chosen` marks a suite's best on the validation window, among the checkpoints that have every candidate. The
     test window plays no part in it.
     """
-    frames = []
+    rows: list[Row] = []
     for variants in grouped(results.of_kind("validate_from"), lambda variant: variant.arm):
-        trials, tests = ([v for v in variants if v.is_validation == role] for role in (True, False))
-        ics = pd.concat([results.paired(v).set_index(["suite", "checkpoint"])["ic"] for v in trials], axis=1).dropna()
-        for suite, own in ics.groupby("suite", sort=False):
-            means = own.mean().to_numpy()
-            frames += [
-                {"arm": test.arm, "suite": suite, "setting": test.label, "is_lookahead": test.is_lookahead}
-                | {"validated_on": _window(results, trial), "validation_checkpoints": len(own)}
-                | {"validation_ic": means[number], "is_chosen": number == means.argmax()}
-                | pool(results.paired(test).query("suite == @suite", local_dict={"suite": suite}), results.daily(test))
-                for number, (trial, test) in enumerate(zip(trials, tests, strict=False))
-            ]
-    return pd.DataFrame(frames)
+        rows += _candidates(results, variants)
+    return pd.DataFrame(rows)
 
 
 def validated_gain(results: Results) -> pd.DataFrame:
     """The gain on the test window when each suite takes the settings that validation chose for it."""
-    candidates, rows = validation(results), []
+    candidates = validation(results)
+    if candidates.empty:
+        return pd.DataFrame()
     tests = {(v.arm, v.label): v for v in results.of_kind("validate_from") if not v.is_validation}
-    for arm, chosen in candidates[candidates["is_chosen"]].groupby("arm", sort=False) if len(candidates) else ():
+    rows = []
+    for arm, chosen in candidates[candidates["is_chosen"]].groupby("arm", sort=False):
         picks = {row.suite: tests[arm, row.setting] for row in chosen.itertuples()}
-        parts = {suite: results.paired(v).loc[lambda f, s=suite: f["suite"] == s] for suite, v in picks.items()}
-        daily = pd.concat([results.daily(picks[s])[own["checkpoint"]] for s, own in parts.items()], axis=1, sort=True)
-        for suite, own in by_suite(pd.concat(parts.values())):
-            setting = picks[suite].label if suite in picks else "; ".join({v.label: 0 for v in picks.values()})
+        paired = {suite: _paired_in(results, test, suite) for suite, test in picks.items()}
+        gains = [results.daily(test)[paired[suite]["checkpoint"]] for suite, test in picks.items()]
+        daily = pd.concat(gains, axis=1, sort=True)
+        every_setting = "; ".join(chosen["setting"].unique())
+        for suite, own in by_suite(pd.concat(paired.values())):
+            setting = picks[suite].label if suite in picks else every_setting
             facts = {"arm": arm, "suite": suite, "setting": setting, "is_lookahead": chosen["is_lookahead"].any()}
             rows.append(facts | pool(own, daily))
     return pd.DataFrame(rows)
+
+
+def _updates(variant: Variant, suite: str, snapshots: pd.DataFrame) -> Iterator[Row]:
+    # The newest eligible snapshot, finished or not: a finished older one must not stand in for it.
+    snapshots = snapshots.sort_values("staleness_years")
+    newest = snapshots.iloc[:1].dropna(subset="base_ic")
+    older = snapshots.iloc[1:].dropna(subset="ic_gain")
+    if newest.empty or older.empty:
+        return
+    without_update = older[BASE_LEVELS].mean().to_numpy()
+    for update, own, columns in (
+        ("none", older, BASE_LEVELS),
+        ("continued pretraining", newest, BASE_LEVELS),
+        ("adapter", older, LEVELS),
+    ):
+        levels = own[columns].mean().to_numpy()
+        row = {
+            "arm": variant.arm,
+            "suite": suite,
+            "update": update,
+            "checkpoints": len(own),
+            "cutoffs": _span(own["cutoff"]),
+            "is_lookahead": variant.is_lookahead,
+        }
+        row.update(zip(LEVELS, levels, strict=True))
+        if update != "none":
+            row.update(zip(GAINS, levels - without_update, strict=True))
+        yield row
+
+
+def _candidates(results: Results, variants: list[Variant]) -> Iterator[Row]:
+    """One arm's candidates. Each is two variants: a trial on the validation window, and a test on the study's."""
+    trials = [variant for variant in variants if variant.is_validation]
+    tests = [variant for variant in variants if not variant.is_validation]
+    ics = [results.paired(trial).set_index(["suite", "checkpoint"])["ic"] for trial in trials]
+    with_every_trial = pd.concat(ics, axis=1).dropna()
+    for suite, own in with_every_trial.groupby("suite", sort=False):
+        means = own.mean().to_numpy()
+        for number, (trial, test) in enumerate(zip(trials, tests, strict=False)):
+            yield {
+                "arm": test.arm,
+                "suite": suite,
+                "setting": test.label,
+                "is_lookahead": test.is_lookahead,
+                "validated_on": _window(results, trial),
+                "validation_checkpoints": len(own),
+                "validation_ic": means[number],
+                "is_chosen": number == means.argmax(),
+                **pool(_paired_in(results, test, suite), results.daily(test)),
+            }
+
+
+def _paired_in(results: Results, variant: Variant, suite: str) -> pd.DataFrame:
+    paired = results.paired(variant)
+    return paired[paired["suite"] == suite]
 
 
 def _variants(results: Results, variants: Iterable[Variant]) -> pd.DataFrame:
@@ -199,13 +245,23 @@ def _variants(results: Results, variants: Iterable[Variant]) -> pd.DataFrame:
 def _against_headline(results: Results, variant: Variant) -> dict[str, float]:
     """The variant's gain in IC less the headline's, on the checkpoints that have both, if they share a window."""
     headline = results.headline
-    own, other = (results.paired(each).set_index("checkpoint")["ic_gain"] for each in (variant, headline))
-    is_comparable = (_window(results, variant), variant.target) == (_window(results, headline), headline.target)
-    differences = (own - other).dropna()[: None if is_comparable and variant.settings != headline.settings else 0]
+    is_same_measure = _window(results, variant) == _window(results, headline) and variant.target == headline.target
+    if is_same_measure and variant.settings != headline.settings:
+        differences = (_ic_gains(results, variant) - _ic_gains(results, headline)).dropna()
+    else:
+        differences = pd.Series(dtype=float)
     daily = results.daily(variant)[differences.index] - results.daily(headline)[differences.index]
-    low, high, *_ = statistics.block_bootstrap(daily.mean(axis=1))
-    tests = {"difference_low": low, "difference_high": high, "difference_p_wilcoxon": statistics.wilcoxon(differences)}
-    return {"difference": differences.mean(), **tests}
+    interval = statistics.block_bootstrap(daily.mean(axis=1))
+    return {
+        "difference": differences.mean(),
+        "difference_low": interval.low,
+        "difference_high": interval.high,
+        "difference_p_wilcoxon": statistics.wilcoxon(differences),
+    }
+
+
+def _ic_gains(results: Results, variant: Variant) -> pd.Series:
+    return results.paired(variant).set_index("checkpoint")["ic_gain"]
 
 
 def _slopes(groups: Iterable[tuple[str, pd.DataFrame]], measures: list[str]) -> pd.DataFrame:
@@ -222,4 +278,6 @@ def _window(results: Results, variant: Variant) -> str:
 
 
 def _span(cutoffs: pd.Series) -> str:
-    return " to ".join(dict.fromkeys([cutoffs.min(), cutoffs.max()]))
+    if cutoffs.nunique() == 1:
+        return cutoffs.min()
+    return f"{cutoffs.min()} to {cutoffs.max()}"

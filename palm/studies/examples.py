@@ -1,5 +1,7 @@
 """The analyses that look at single articles and words, and the panel's description. Each returns a DataFrame."""
 
+from typing import Any
+
 import pandas as pd
 
 from palm.models.prompts import make_prompt
@@ -101,7 +103,9 @@ DAY = """
 def moved_articles(results: Results, limit: int = 6) -> pd.DataFrame:
     """The texts whose standardised score the adapter shifts most, for the base nearest five years of age (5.4)."""
     view, pairs = _typical(results, 1)
-    return view.sql(ARTICLES, {"limit": limit}, pairs=pairs) if len(pairs) else pd.DataFrame()
+    if pairs.empty:
+        return pd.DataFrame()
+    return view.sql(ARTICLES, {"limit": limit}, pairs=pairs)
 
 
 def moved_words(results: Results, limit: int = 16) -> pd.DataFrame:
@@ -112,16 +116,16 @@ def moved_words(results: Results, limit: int = 16) -> pd.DataFrame:
     view, pairs = _typical(results, WORD_CHECKPOINTS)
     if pairs.empty:
         return pd.DataFrame()
-    panel = _sample(results)
-    is_later = (
-        panel["available_at"] > view.lineage(pairs.sort_values("staleness_years")["checkpoint"].iloc[0])[0].cutoff
-    )
-    return view.sql(WORDS, {"limit": limit}, pairs=pairs, panel=panel[["article_id", "text"]].assign(is_later=is_later))
+    newest = pairs.sort_values("staleness_years")["checkpoint"].iloc[0]
+    cutoff = view.lineage(newest)[0].cutoff
+    sample = _sample(results)
+    texts = sample[["article_id", "text"]].assign(is_later=sample["available_at"] > cutoff)
+    return view.sql(WORDS, {"limit": limit}, pairs=pairs, panel=texts)
 
 
 def worked_example(results: Results) -> pd.DataFrame:
     """The middle day of the window for the newest checkpoint: its articles, prompts, scores, returns and IC (I)."""
-    pairs = results.paired(results.headline).sort_values("staleness_years", kind="stable")[:1]
+    pairs = results.paired(results.headline).sort_values("staleness_years", kind="stable").head(1)
     if pairs.empty:
         return pd.DataFrame()
     day = _view(results, pairs).sql(DAY)
@@ -131,18 +135,28 @@ def worked_example(results: Results) -> pd.DataFrame:
 
 def panel(results: Results) -> pd.DataFrame:
     """The sample on each side of the decision date: what an adapter may read, and what is scored (A)."""
-    articles, rows = _sample(results), []
+    articles = _sample(results)
     is_scored = articles["available_at"] > results.headline.settings.asof
-    for part, own in (("up to the decision date", articles[~is_scored]), ("the window", articles[is_scored])):
-        days = own.groupby("trading_date")["ticker"]
-        rows.append(
-            {"part": part, "first_date": own["trading_date"].min(), "last_date": own["trading_date"].max()}
-            | {"articles": len(own), "texts": own["text"].nunique(), "tickers": own["ticker"].nunique()}
-            | {"days": days.ngroups, "articles_a_day": days.size().median(), "tickers_a_day": days.nunique().median()}
-        )
-    if len(pairs := results.paired(results.headline)[:1]):
+    rows = [_describe("up to the decision date", articles[~is_scored]), _describe("the window", articles[is_scored])]
+    pairs = results.paired(results.headline).head(1)
+    if not pairs.empty:
         rows[-1]["no_return"] = _view(results, pairs).sql("select max(n_without_return) from run_summary").iat[0, 0]
     return pd.DataFrame(rows)
+
+
+def _describe(part: str, articles: pd.DataFrame) -> dict[str, Any]:
+    days = articles.groupby("trading_date")["ticker"]
+    return {
+        "part": part,
+        "first_date": articles["trading_date"].min(),
+        "last_date": articles["trading_date"].max(),
+        "articles": len(articles),
+        "texts": articles["text"].nunique(),
+        "tickers": articles["ticker"].nunique(),
+        "days": days.ngroups,
+        "articles_a_day": days.size().median(),
+        "tickers_a_day": days.nunique().median(),
+    }
 
 
 def _sample(results: Results) -> pd.DataFrame:
@@ -152,7 +166,7 @@ def _sample(results: Results) -> pd.DataFrame:
 
 def _typical(results: Results, n: int) -> tuple[View, pd.DataFrame]:
     paired = results.paired(results.headline)
-    pairs = paired.sort_values("staleness_years", key=lambda age: (age - TYPICAL_AGE).abs(), kind="stable")[:n]
+    pairs = paired.sort_values("staleness_years", key=lambda age: (age - TYPICAL_AGE).abs(), kind="stable").head(n)
     return _view(results, pairs), pairs
 
 

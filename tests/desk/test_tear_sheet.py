@@ -8,7 +8,8 @@ import pytest
 from support import cli
 
 from palm.reports import report
-from palm.reports.tear_sheet import alphalens_frame, tear_sheet
+from palm.reports.desk import alphalens_frame
+from palm.reports.tear_sheet import tear_sheet
 from pitstore import InputError
 
 

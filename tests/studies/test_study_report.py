@@ -6,7 +6,7 @@ from studies.study_kit import HOSTILE
 from support import cli
 
 from palm.reports.plots import plot
-from palm.reports.study import finding
+from palm.reports.study_finding import finding
 from palm.studies import analyses
 
 BROWSER_FLAGS = [
