@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from palm.columns import Column
-from palm.jobs.results import gain_table
+from palm.jobs.score_result import gain_table
 from palm.studies.summary import Summary
 
 

@@ -97,7 +97,7 @@ def compare(run: str, base_run: str, form: str | None, output: str | None, **opt
     Example: palm compare palm-2020 finbert
     """
     from palm.jobs import compare as comparing
-    from palm.jobs.results import gain_table
+    from palm.jobs.score_result import gain_table
 
     gains = comparing.compare(open_view(options), run, base_run)
     if form in (None, "table") and not output:

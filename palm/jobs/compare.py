@@ -3,7 +3,7 @@
 import pandas as pd
 
 from palm.gains import with_t_interval
-from palm.jobs.results import SAFE_TARGETS
+from palm.jobs.score_result import SAFE_TARGETS
 from pitstore import InputError, View
 
 

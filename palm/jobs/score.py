@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from palm.jobs.results import JobSize, ScoreResult
+from palm.jobs.score_result import JobSize, ScoreResult
 from palm.machine import Machine
 from palm.models.prompts import Prompt, make_prompt
 from palm.models.settings import READOUTS, WORDINGS, check_choice

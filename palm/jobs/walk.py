@@ -11,7 +11,7 @@ import pandas as pd
 
 from palm.jobs import fit as fitting
 from palm.jobs import score as scoring
-from palm.jobs.results import JobSize, ScoreResult
+from palm.jobs.score_result import JobSize, ScoreResult
 from palm.machine import Machine, fetched
 from palm.models.settings import FitSettings, check_choice
 from pitstore import Checkpoint, Run, View

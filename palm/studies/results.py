@@ -6,7 +6,7 @@ from operator import attrgetter
 
 import pandas as pd
 
-from palm.jobs.results import SAFE_TARGETS
+from palm.jobs.score_result import SAFE_TARGETS
 from palm.studies import cells as table
 from palm.studies import spec as specs
 from palm.studies.grouping import grouped
