@@ -44,18 +44,18 @@ def pandas_ingest(folder: Path) -> None:
 
 
 def our_ingest(folder: Path) -> None:
-    holds, lock = [], Database.lock
+    holds, attached = [], Database.attached
 
     @contextmanager
-    def timed_lock(database: Database, *, write: bool) -> Any:
-        with lock(database, write=write):
+    def timed_lock(database: Database, connection: Any, *, write: bool) -> Any:
+        with attached(database, connection, write=write):
             start = time.perf_counter()
             yield
             holds.append((time.perf_counter() - start) * write)
 
     (folder / "store.duckdb").unlink(missing_ok=True)
     store = pitstore.open(folder / "store.duckdb")
-    Database.lock = timed_lock
+    Database.attached = timed_lock
     print(store.ingest_fnspid(folder))
     print(f"longest write lock: {max(holds):.2f} s; store: {store.path.stat().st_size / 1e9:.2f} GB")
 

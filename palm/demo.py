@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 import pitstore
-from palm.jobs import fit as fitting
-from palm.jobs import score as scoring
+from palm.jobs.fit import describe, fit
+from palm.jobs.score import score
 from palm.machine import Machine
 from pitstore.terminal import grid
 
@@ -48,11 +48,11 @@ def run(folder: Path, steps: int = 60) -> Iterator[str]:
 
     yield f"\n2. Fit an adapter on the real {BASE}, as of {DECISION_DATE} ({steps} steps)."
     then = store.asof(DECISION_DATE)
-    adapter = fitting.fit(then, BASE, steps=steps, machine=machine)
-    yield fitting.describe(then, adapter)
+    adapter = fit(then, BASE, steps=steps, machine=machine)
+    yield describe(then, adapter)
 
     yield "\n3. Score the later news. The data is synthetic, so these figures say nothing about markets.\n"
-    result = scoring.score(store.asof(), adapter, machine=machine)
+    result = score(store.asof(), adapter, machine=machine)
     yield str(result)
 
     query = "select trading_date::varchar, ic, n_articles from daily_ic where run = ? order by 1 limit 8"
@@ -62,7 +62,7 @@ def run(folder: Path, steps: int = 60) -> Iterator[str]:
 
     yield "\n5. Try to look ahead: score November's news, which the adapter has read."
     try:
-        scoring.score(store.asof(), adapter, after="2020-10-31")
+        score(store.asof(), adapter, after="2020-10-31")
     except pitstore.LookaheadError as refusal:
         yield f"Refused: {refusal}"
     yield f"\nExplore it: pitstore sql --store {store.path}"

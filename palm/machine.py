@@ -1,10 +1,11 @@
 """Where and how a model computes. Weights are verified and loaded only when there is something to compute."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from palm.models.prompts import Prompt
 from palm.models.settings import PRECISIONS, FitSettings, check_choice
@@ -19,6 +20,13 @@ if TYPE_CHECKING:
     from palm.models.placement import Placement
 
 
+class Arithmetic(NamedTuple):
+    """The choices of a machine that change a result, and so belong in its key."""
+
+    precision: str
+    norm_eps: float | None
+
+
 @dataclass
 class Machine:
     """None chooses for you. Pass one Machine to several calls, and they share the base that it last loaded."""
@@ -27,18 +35,32 @@ class Machine:
     precision: str | None = None
     norm_eps: float | None = None
     compiled: bool = False
-    _loaded: dict[str | None, "Backbone"] = field(default_factory=dict, init=False, repr=False)
+    _loaded: dict[tuple, "Backbone"] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def can_identify(self, base: Checkpoint) -> bool:
+        """Whether a result's key can be made without a download. Choosing a precision takes the weights."""
+        return base.fingerprint is not None and (self.precision is not None or _is_here(base))
 
     def identify(self, view: View, checkpoint: str | Checkpoint) -> list[Checkpoint]:
-        """The lineage, with all that a key needs. Once the precision is settled, that is no longer the weights."""
-        chain = view.lineage(checkpoint)
-        return chain if chain[0].fingerprint and self.precision else fetched(view, checkpoint)
+        """The lineage, with all that a key needs."""
+        base, *adapters = view.lineage(checkpoint)
+        return [base if self.can_identify(base) else view.weights(base), *adapters]
 
-    def arithmetic(self, base: Checkpoint) -> dict[str, Any]:
-        """The choices that change a result, and so belong in its key."""
-        precision = self.precision or (self.placement(base).precision if base.path else "float32")
+    def arithmetic(self, base: Checkpoint) -> Arithmetic:
+        """A dry run may not have the weights, and then takes the usual precision."""
+        precision = self.precision
+        if precision is None:
+            precision = self.placement(base).precision if _is_here(base) else "float32"
         check_choice("precision", precision, PRECISIONS)
-        return {"precision": precision} | ({} if self.norm_eps is None else {"norm_eps": self.norm_eps})
+        return Arithmetic(precision, self.norm_eps)
+
+    def at(self, arithmetic: Arithmetic) -> Self:
+        """This machine with its choices made, sharing what it has loaded. The machine itself does not change."""
+        if (self.precision, self.norm_eps) == arithmetic:
+            return self
+        settled = copy.copy(self)
+        settled.precision, settled.norm_eps = arithmetic
+        return settled
 
     def placement(self, base: Checkpoint) -> "Placement":
         from palm.models.placement import choose_placement
@@ -64,11 +86,12 @@ class Machine:
     def load(self, view: View, checkpoint: Checkpoint) -> tuple["Backbone", list[Path]]:
         """Return the pretrained base, and the directories of the adapters on it."""
         base, *adapters = view.lineage(checkpoint)
-        if base.fingerprint not in self._loaded:
+        how = (self.device, self.precision, self.norm_eps, self.compiled)
+        if (base.fingerprint, how) not in self._loaded:
             self._loaded.clear()
             base = view.weights(base)
-            self._loaded[base.fingerprint] = self.backbone(base)
-        return self._loaded[base.fingerprint], [view.weights(adapter).directory for adapter in adapters]
+            self._loaded[base.fingerprint, how] = self.backbone(base)
+        return self._loaded[base.fingerprint, how], [view.weights(adapter).directory for adapter in adapters]
 
     def fit(
         self,
@@ -97,7 +120,5 @@ class Machine:
         return score_prompts(backbone, prompts, adapters=adapters, wordings=wordings, readout=readout)
 
 
-def fetched(view: View, checkpoint: str | Checkpoint) -> list[Checkpoint]:
-    """The lineage, after a first use has downloaded and fingerprinted its base."""
-    base, *adapters = view.lineage(checkpoint)
-    return [base if base.path and base.path.is_dir() else view.weights(base), *adapters]
+def _is_here(base: Checkpoint) -> bool:
+    return base.path is not None and base.path.is_dir()

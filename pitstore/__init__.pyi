@@ -1,20 +1,44 @@
 from .errors import InputError, LookaheadError, PitstoreError, QueryError, StoreError
-from .registry.adapters import TrainingSet
-from .registry.checkpoints import Checkpoint
-from .registry.runs import Run
+from .reading.sampling import Labels, PerDay, Sample
+from .registry.audit_report import Audit
+from .registry.checkpoints import Checkpoint, check_name, knows_until
+from .registry.goals import Goal, Progress
+from .registry.recorder import Recorder
+from .registry.run_states import Caveat, RunState
+from .registry.runs import Origin, Run
+from .registry.training import TrainingSet
+from .registry.weights import borrowed_weights, fetch_weights, local_weights
+from .storage.digests import digest, digest_texts
 from .store import Store, open
 from .view import View
 
 __all__ = [
+    "Audit",
+    "Caveat",
     "Checkpoint",
+    "Goal",
     "InputError",
+    "Labels",
     "LookaheadError",
+    "Origin",
+    "PerDay",
     "PitstoreError",
+    "Progress",
     "QueryError",
+    "Recorder",
     "Run",
+    "RunState",
+    "Sample",
     "Store",
     "StoreError",
     "TrainingSet",
     "View",
+    "borrowed_weights",
+    "check_name",
+    "digest",
+    "digest_texts",
+    "fetch_weights",
+    "knows_until",
+    "local_weights",
     "open",
 ]

@@ -1,21 +1,20 @@
 """The store: takes in data and manifests, and gives out as-of views. It has no way to read rows otherwise."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from zoneinfo import ZoneInfo
 
-from pitstore import times
+from pitstore import catalogue, times
 from pitstore.errors import InputError, StoreError
 from pitstore.reading.sampling import Labels
 from pitstore.reading.vantage import Vantage
-from pitstore.registry import checkpoints
+from pitstore.registry import checkpoints, goals, redating, registration
 from pitstore.registry.checkpoints import Checkpoint, Named
-from pitstore.storage import migrate, withdrawal
-from pitstore.storage.database import Database, records
+from pitstore.storage import loads, migrate, withdrawal
+from pitstore.storage.database import Connection, Database
 from pitstore.times import When
 from pitstore.view import View
 
@@ -23,8 +22,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from pitstore.ingest.formats.tables import Sources
-    from pitstore.ingest.loader import IngestReport
-    from pitstore.registry.audit import Audit
+    from pitstore.ingest.report import IngestReport
+    from pitstore.registry.audit_report import Audit
 
 LOADS = """
     select own.load, own.kind, own.loaded_at, own.summary, later.load as withdrawn_by, own.detail
@@ -47,13 +46,10 @@ def open(path: str | os.PathLike | None = None, *, market: str | None = None, cr
 
     `market` is the ISO code of a new store's exchange. It defaults to XNYS and never changes.
     """
-    database = Database(Path(path or os.environ.get("PITSTORE") or "pitstore.duckdb").expanduser().resolve())
-    if database.path.is_dir():
-        raise StoreError(f"{database.path} is a folder. A store is a file, such as {database.path}/pitstore.duckdb.")
-    if not (create or database.path.exists()):
-        raise StoreError(f"There is no store at {database.path}.")
-    migrate.prepare(database, market or "XNYS")
-    store = Store(database)
+    file = Path(path or os.environ.get("PITSTORE") or "pitstore.duckdb").expanduser().resolve()
+    if create:
+        migrate.create_if_missing(file, market or "XNYS")
+    store = Store(migrate.open_existing(file, complete=redating.review))
     if market:
         from pitstore.storage import calendars
 
@@ -66,18 +62,18 @@ class Store:
     """Get one from `pitstore.open`. It holds no connection, so any number of processes can share the file."""
 
     def __init__(self, database: Database) -> None:
-        with database.connect() as connection:
-            [row] = records(connection, "select market, timezone from _store.markets limit 1")
         self.path: Path = database.path
-        self.market: str = row["market"]
-        self._vantage = Vantage(database, ZoneInfo(row["timezone"]), allow_lookahead=True)
+        self.market: str = database.header.market
+        self._database = database
 
     def __repr__(self) -> str:
         return f"<Store {self.path}, {self.market}>"
 
     def __getattr__(self, name: str) -> Any:
-        hint = ' Only a view can be read: use store.asof("2020-11-30"), or store.asof() for now.' * hasattr(View, name)
-        raise AttributeError(f"A Store has no {name!r}.{hint}")
+        message = f"A Store has no {name!r}."
+        if hasattr(View, name):
+            message += ' Only a view can be read: use store.asof("2020-11-30"), or store.asof() for now.'
+        raise AttributeError(message)
 
     def asof(
         self,
@@ -88,8 +84,8 @@ class Store:
         allow_lookahead: bool = False,
     ) -> View:
         """Return what was known at `when` (default: now), as the store stood at `load` (default: the newest)."""
-        asof = datetime.now(UTC) if when is None else times.instant(when, self._vantage.zone)
-        vantage = replace(self._vantage, asof=asof, load=load, target=target, allow_lookahead=allow_lookahead)
+        asof = datetime.now(UTC) if when is None else times.instant(when, self._database.zone)
+        vantage = Vantage(self._database, asof, load, target, allow_lookahead)
         return View(vantage if load is None else vantage.pinned())
 
     def ingest_fnspid(
@@ -103,31 +99,31 @@ class Store:
         """Load FNSPID's news and prices from a folder, or download them. `start` and `until` are both included."""
         from pitstore.ingest import fnspid
 
-        return fnspid.ingest(self._vantage, directory, tickers, start, until)
+        return fnspid.ingest(self._database, directory, tickers, start, until)
 
     def ingest_articles(self, sources: "Sources", **options: Any) -> "IngestReport":
         """Load articles from files or DataFrames. The options are the fields of `ingest.options.ArticleOptions`."""
         from pitstore.ingest import ArticleOptions, articles
 
-        return articles.ingest(self._vantage, sources, ArticleOptions(**options))
+        return articles.ingest(self._database, sources, ArticleOptions(**options))
 
     def ingest_prices(self, sources: "Sources", **options: Any) -> "IngestReport":
         """Load the returns of daily prices. The options are the fields of `ingest.options.PriceOptions`."""
         from pitstore.ingest import PriceOptions, prices
 
-        return prices.ingest(self._vantage, sources, PriceOptions(**options))
+        return prices.ingest(self._database, sources, PriceOptions(**options))
 
     def ingest_returns(self, sources: "Sources", **options: Any) -> "IngestReport":
         """Load a vendor's daily total returns. The options are the fields of `ingest.options.ReturnOptions`."""
         from pitstore.ingest import ReturnOptions, returns
 
-        return returns.ingest(self._vantage, sources, ReturnOptions(**options))
+        return returns.ingest(self._database, sources, ReturnOptions(**options))
 
     def ingest_scores(self, sources: "Sources", *, checkpoint: Named, run: str, **options: Any) -> "IngestReport":
         """Load an outside model's scores. The options are the fields of `ingest.options.ScoreOptions`."""
         from pitstore.ingest import ScoreOptions, scores
 
-        return scores.ingest(self._vantage, sources, checkpoint, run, ScoreOptions(**options))
+        return scores.ingest(self._database, sources, checkpoint, run, ScoreOptions(**options))
 
     def add_checkpoint(
         self,
@@ -138,34 +134,46 @@ class Store:
         suite: str | None = None,
     ) -> Checkpoint:
         """Register a pretrained model. Nothing is downloaded. Without a `source` it can only receive outside scores."""
-        checkpoint = checkpoints.describe(self._vantage, name, str(source) if source else None, cutoff, suite)
-        checkpoints.register(self._vantage, [checkpoint])
+        checkpoint = registration.describe(name, str(source) if source else None, cutoff, suite, self._database.zone)
+        registration.register(self._database, [checkpoint])
         return checkpoint
 
     def add_suite(self, suite: str) -> Sequence[Checkpoint]:
         """Register every vintage of a catalogued suite."""
-        vintages = checkpoints.describe_suite(self._vantage, suite)
-        checkpoints.register(self._vantage, vintages)
+        vintages = [checkpoints.from_catalogue(entry, self._database.zone) for entry in catalogue.suite(suite)]
+        registration.register(self._database, vintages)
         return vintages
 
     def loads(self) -> "pd.DataFrame":
         """The ledger of every write. Like the ingest reports and the audit, it is not as-of."""
-        with self._vantage.database.connect() as connection:
+        with self._database.connect() as connection:
             return connection.execute(LOADS).df()
 
     def rejections(self, load: int | None = None, *, limit: int | None = None) -> "pd.DataFrame":
         """The rows that an ingest (default: the newest) rejected, each with its file, record number and reason."""
         if limit is not None and limit < 0:
             raise InputError(f"The limit cannot be {limit}.")
-        with replace(self._vantage, load=load).connect() as connection:
+        with self._database.connect() as connection:
+            loads.pin(connection, load)
             return connection.execute(REJECTIONS, {"load": load, "limit": limit}).df()
 
     def withdraw(self, load: int, reason: str = "") -> str:
         """Hide a mistaken load from now on. Views pinned to an earlier load still show it."""
-        return withdrawal.withdraw(self._vantage, load, reason)
+        return withdrawal.withdraw(self._database, load, reason, _aftermath)
 
-    def audit(self) -> "Audit":
-        """Re-derive every adapter's texts, and re-check all weights, manifests and scores."""
+    def audit(self, *, rank_enforced_runs: bool = True) -> "Audit":
+        """Read every row, derive every adapter's texts again, and check all weights, manifests and scores.
+
+        Finding suspects ranks every score. Only a declared one can fail the audit, so the others may be left out.
+        """
         from pitstore.registry import audit
 
-        return audit.run(self._vantage)
+        return audit.run(self._database, rank_enforced_runs=rank_enforced_runs)
+
+
+@contextmanager
+def _aftermath(connection: Connection, database: Database, write_id: int) -> Iterator[None]:
+    """A withdrawal can leave a run unfinished, and can taint or clear an adapter."""
+    with goals.noting_holes(connection, database, write_id):
+        yield
+    redating.review(connection, database)

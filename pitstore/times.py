@@ -1,33 +1,39 @@
-"""The times that a caller types: as-of times, cutoffs and window bounds. Stamps in files are `ingest.stamps`."""
+"""The times that a caller types: as-of times, cutoffs and window bounds. Stamps in files are `ingest.parsing`'s."""
 
 import re
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from pitstore.errors import InputError
 
+__all__ = ["END_OF_TIME", "START_OF_TIME", "TICK", "When", "instant", "show"]
+
 When = str | date | datetime
 
 START_OF_TIME, END_OF_TIME = datetime(1800, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
+TICK = timedelta(microseconds=1)  # from one instant to the next
 
 
 def instant(when: When, zone: ZoneInfo, *, bare: time = time.max) -> datetime:
-    """Return `when` in UTC.
+    """Return `when` in UTC, erring early.
 
-    A clock with no zone is market time. A bare date, which includes a zoneless midnight, is the last instant of that
-    day unless `bare` says otherwise. In the hour that the clocks repeat, the earlier instant is meant.
+    A date with no clock is the last instant of that day, unless `bare` says otherwise. Any clock is taken at its word,
+    midnight included, and with no zone it is market time. In the hour that the clocks repeat, the earlier one is meant.
     """
     written = _as_written(when)
+    if not isinstance(written, datetime):
+        written = datetime.combine(written, bare)
     if written.tzinfo is None:
-        clock = bare if written.time() == time.min else written.time()
-        written = datetime.combine(written.date(), clock, zone)
+        written = written.replace(tzinfo=zone)
     return written.astimezone(UTC)
 
 
 def cutoff(when: When, zone: ZoneInfo) -> datetime:
-    """Like `instant`, but errs late as stamps do: midnight in any zone is a bare date."""
+    """Like `instant`, but errs late as stamps do: midnight in any zone names the whole day."""
     written = _as_written(when)
-    return instant(written.date() if written.time() == time.min else written, zone)
+    if isinstance(written, datetime) and written.time() == time.min:
+        written = written.date()
+    return instant(written, zone)
 
 
 def show(moment: datetime, zone: ZoneInfo) -> str:
@@ -36,14 +42,16 @@ def show(moment: datetime, zone: ZoneInfo) -> str:
     return f"{local:%Y-%m-%d}" if local.time() == time.max else f"{local:%Y-%m-%d %H:%M:%S %Z}"
 
 
-def _as_written(when: When) -> datetime:
-    try:
-        written = datetime.fromisoformat(re.sub(r"\s*(UTC|z)$", "Z", str(when).strip()))
-    except ValueError:
-        written = None
-    if written is None or not START_OF_TIME.year <= written.year <= END_OF_TIME.year:
-        raise InputError(
-            f"Cannot read {when!r} as a time. Write 2020-11-30 (the end of that day), "
-            "'2020-11-30 16:00' (market time) or 2020-11-30T21:00Z."
-        )
-    return written
+def _as_written(when: When) -> date | datetime:
+    text = re.sub(r"\s*(UTC|z)$", "Z", str(when).strip())
+    for kind in (date, datetime):
+        try:
+            written = kind.fromisoformat(text)
+        except ValueError:
+            continue
+        if START_OF_TIME.year <= written.year <= END_OF_TIME.year:
+            return written
+    raise InputError(
+        f"Cannot read {when!r} as a time. Write 2020-11-30 (the end of that day), "
+        "'2020-11-30 16:00' (market time) or 2020-11-30T21:00Z."
+    )

@@ -1,7 +1,7 @@
-"""The as-of view: the only way to read a store, and the way by which adapters and scores get into it."""
+"""The as-of view: the only way to read a store."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -12,40 +12,42 @@ import duckdb
 
 from pitstore import times
 from pitstore.errors import InputError, LookaheadError, QueryError
-from pitstore.reading import guard, sampling, status
-from pitstore.reading.sampling import DEFAULT_PER_DAY, Labels, PerDay
-from pitstore.reading.vantage import Vantage
-from pitstore.registry import adapters, checkpoints, findings, runs, weights
-from pitstore.registry.adapters import TrainingSet
+from pitstore.reading import guard, sampling
+from pitstore.reading.sampling import Labels, PerDay, Sample
+from pitstore.reading.vantage import AS_USUAL, Measuring, Vantage
+from pitstore.registry import checkpoints, eligibility, run_states, status, studies
 from pitstore.registry.checkpoints import Checkpoint, Named
+from pitstore.registry.recorder import Recorder
+from pitstore.registry.run_states import Caveat, RunState
 from pitstore.registry.runs import Run
+from pitstore.registry.training import TrainingSet
+from pitstore.storage.database import explain
+from pitstore.terms import DEFAULT_PER_DAY
 from pitstore.times import When
 
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
-TARGETS = ("close-close", "open-close", "paper")
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 
 
 class View:
     """A store as of one instant. Get one from `Store.asof`. It holds no connection, so it is safe to keep."""
 
-    def __init__(self, vantage: Vantage) -> None:
-        if vantage.target not in TARGETS:
-            raise InputError(f"Unknown target {vantage.target!r}. Choose from {', '.join(TARGETS)}.")
-        if vantage.target == "paper" and not vantage.allow_lookahead:
-            raise LookaheadError(
-                "The paper target goes by the stamp as written, so its return can start before the article appeared. "
-                "To compare with published figures, pass --allow-lookahead."
-            )
+    def __init__(self, vantage: Vantage, measuring: Measuring = AS_USUAL) -> None:
         self._vantage = vantage
+        self._measuring = measuring
 
     def __repr__(self) -> str:
-        load = "" if self.load is None else f", load {self.load}"
-        marked = ", look-ahead allowed" * self.allow_lookahead
-        return f"<View of {self._vantage.database.path.name} as of {self.show(self.asof)}, {self.target}{load}{marked}>"
+        parts = [f"View of {self._vantage.database.path.name} as of {self.show(self.asof)}", self.target]
+        if self.load is not None:
+            parts.append(f"load {self.load}")
+        if self.allow_lookahead:
+            parts.append("look-ahead allowed")
+        return f"<{', '.join(parts)}>"
+
+    # Which view this is
 
     @property
     def asof(self) -> datetime:
@@ -69,53 +71,48 @@ class View:
     def allow_lookahead(self) -> bool:
         return self._vantage.allow_lookahead
 
+    def instant(self, when: When) -> datetime:
+        """Read a time as this store does: a date with no clock is the end of that day in market time."""
+        return times.instant(when, self.zone)
+
+    def show(self, moment: datetime) -> str:
+        """Spell an instant in market time."""
+        return self._vantage.show(moment)
+
+    # Other views, never later ones
+
+    def earlier(self, when: When) -> "View":
+        asof = self.instant(when)
+        if asof > self.asof:
+            raise LookaheadError(f"A view as of {self.show(self.asof)} cannot see {self.show(asof)}.")
+        return self._with(asof=asof)
+
+    def pinned(self) -> "View":
+        """The same view, fixed at its load: later writes do not show in it."""
+        return View(self._vantage.pinned(), self._measuring)
+
+    def unpinned(self) -> "View":
+        """The same view at the newest load, where whatever was just recorded can be seen."""
+        return self._with(load=None)
+
+    def strict(self) -> "View":
+        """The same view with no look-ahead allowed, under the default target."""
+        return self._with(allow_lookahead=False, target="close-close")
+
     def with_target(self, target: str) -> "View":
-        return View(replace(self._vantage, target=target))
+        return self._with(target=target)
 
     def with_cost(self, bps: float) -> "View":
         """The same view with another trading cost, in basis points of what is traded."""
         if not 0 <= bps < math.inf:
             raise InputError(f"A cost is a number of basis points from 0 up, not {bps}.")
-        return View(replace(self._vantage, cost_bps=bps))
+        return View(self._vantage, self._measuring._replace(cost_bps=bps))
 
     def of_runs(self, names: Iterable[str]) -> "View":
         """The same view with only these runs in it, which is quicker among many."""
-        return View(replace(self._vantage, runs=(names,) if isinstance(names, str) else tuple(names)))
+        return self._with(runs=(names,) if isinstance(names, str) else tuple(names))
 
-    def strict(self) -> "View":
-        """The same view with no look-ahead allowed, under the default target."""
-        return View(replace(self._vantage, allow_lookahead=False, target="close-close"))
-
-    def data_load(self) -> int:
-        """The newest load that could have changed an article, a return or the calendar, or taken anything back."""
-        query = """
-            select max(load) as load
-            from _store.loads
-            where load <= _load() and kind in ('ingest', 'withdrawal', 'calendar')
-        """
-        return self._vantage.records(query)[0]["load"]
-
-    def earlier(self, when: When) -> "View":
-        """The same view as of an earlier time. A view never leads to a later one."""
-        if (asof := self.instant(when)) > self.asof:
-            raise LookaheadError(f"A view as of {self.show(self.asof)} cannot see {self.show(asof)}.")
-        return View(replace(self._vantage, asof=asof))
-
-    def pinned(self) -> "View":
-        """The same view, fixed at its load: later writes do not show in it."""
-        return View(self._vantage.pinned())
-
-    def unpinned(self) -> "View":
-        """The same view at the newest load, where whatever was just recorded can be seen."""
-        return View(replace(self._vantage, load=None))
-
-    def instant(self, when: When) -> datetime:
-        """Read a time as this store does: a bare date is the end of that day in market time."""
-        return times.instant(when, self._vantage.zone)
-
-    def show(self, moment: datetime) -> str:
-        """Spell an instant in market time."""
-        return self._vantage.show(moment)
+    # Rows
 
     def sql(self, query: str, parameters: Parameters = None, **frames: Any) -> "pd.DataFrame":
         """Run one query over the views. Keyword arguments are DataFrames that it may join by name."""
@@ -135,58 +132,63 @@ class View:
         tickers: Labels = None,
     ) -> "pd.DataFrame":
         """The articles that became available in (after, until], oldest first; with `per_day`, those of the sample."""
-        return sampling.articles(self._vantage, sampling.select(self._vantage, after, until, per_day, feeds, tickers))
+        selection = sampling.select(self._vantage, after, until, Sample.of(per_day, feeds, tickers))
+        return sampling.articles(self._vantage, selection)
 
-    def sample_settings(self, per_day: PerDay, feeds: Labels, tickers: Labels) -> dict[str, Any]:
-        """These arguments of `articles` in a standard form, so that equal samples have equal settings."""
-        selection = sampling.select(self._vantage, None, None, per_day, feeds, tickers)
-        return {"per_day": selection.per_day, "feeds": selection.feeds, "tickers": selection.tickers}
-
-    def batches(self, size: int = 100_000, **selection: Any) -> Iterator["pd.DataFrame"]:
-        """What `articles(**selection)` returns, about `size` rows at a time, all from one load."""
-        return sampling.batches(self._vantage, sampling.select(self._vantage, **selection), size)
+    def batches(
+        self, size: int = 100_000, *, after: When | None = None, until: When | None = None, **sample: Any
+    ) -> Iterator["pd.DataFrame"]:
+        """What `articles` returns, about `size` rows at a time, all from one load."""
+        selection = sampling.select(self._vantage, after, until, Sample.of(**sample))
+        return sampling.batches(self._vantage, selection, size)
 
     def compare(self, run: str, base_run: str) -> "pd.DataFrame":
         """The `run_gains` row of any two runs, on the articles that both scored."""
-        names = [row["run"] for row in self._vantage.records("select run from runs order by run")]
-        for name in (run, base_run):
-            if name not in names:
-                known = ", ".join(names[:20]) or "none"
-                raise InputError(f"There is no run named {name!r} as of {self.show(self.asof)}. The runs: {known}.")
-        return View(replace(self._vantage, pair=(run, base_run), runs=(run, base_run))).sql("from run_gains")
+        pair = (self.run(run).name, self.run(base_run).name)
+        return View(replace(self._vantage, runs=pair), self._measuring._replace(pair=pair)).sql("from run_gains")
+
+    # What is known of models and runs
 
     def status(self) -> status.Status:
         return status.gather(self._vantage)
 
-    def checkpoints(self) -> list[Checkpoint]:
+    def checkpoints(self, *, include_tainted: bool = False) -> list[Checkpoint]:
         """The registered checkpoints that are eligible, oldest first."""
-        return checkpoints.visible(self._vantage)
+        return checkpoints.listed(self._vantage, include_tainted=include_tainted)
 
-    def lineage(self, checkpoint: Named) -> list[Checkpoint]:
+    def checkpoint_table(self) -> "pa.Table":
+        """What `pitstore checkpoints list` shows: unlike the `checkpoints` view, it has those that are tainted."""
+        return checkpoints.table(self._vantage)
+
+    def lineage(self, checkpoint: Named, *, even_if_tainted: bool = False) -> list[Checkpoint]:
         """A registered or catalogued checkpoint, after its ancestors. One that is not eligible is refused."""
-        return checkpoints.lineage(self._vantage, checkpoint)
+        return eligibility.lineage(self._vantage, checkpoint, even_if_tainted=even_if_tainted)
+
+    def run(self, name: str) -> RunState:
+        """How a run was made, and how it stands. One that this view does not show is refused, with the reason."""
+        return run_states.find(self._vantage, name)
+
+    def caveats(self, runs: Iterable[str]) -> list[Caveat]:
+        """One for each of these runs that is suspect, tainted or unfinished, the gravest first."""
+        return run_states.caveats(self._vantage, [runs] if isinstance(runs, str) else list(runs))
+
+    def studies(self) -> dict[str, dict[str, Any]]:
+        """The newest record of each study whose decision date has come, oldest first."""
+        return studies.listed(self._vantage)
+
+    # For a trainer or a scorer. Those of your own need only these shortcuts to the recorder.
+
+    @property
+    def recorder(self) -> Recorder:
+        return Recorder(self._vantage)
 
     def weights(self, checkpoint: Named) -> Checkpoint:
-        """The checkpoint with its own files on this machine, verified against its fingerprint."""
-        return weights.secure(self._vantage, self.lineage(checkpoint)[-1])
+        return self.recorder.weights(checkpoint)
 
     def training_set(
-        self,
-        after: When | None,
-        until: When | None = None,
-        *,
-        per_day: PerDay = DEFAULT_PER_DAY,
-        feeds: Labels = None,
-        tickers: Labels = None,
+        self, after: When | None, until: When | None = None, *, per_day: PerDay = DEFAULT_PER_DAY, **filters: Labels
     ) -> TrainingSet:
-        """The sample's distinct texts. An `until` beyond the as-of time is look-ahead."""
-        return adapters.training_set(self._vantage, after, until, per_day=per_day, feeds=feeds, tickers=tickers)
-
-    def find_adapter(
-        self, name: str | None, parent: Named, texts: TrainingSet, settings: dict[str, Any]
-    ) -> Checkpoint | None:
-        """An adapter, of any name, that was fitted just so. Whatever `record_adapter` would refuse, this does first."""
-        return adapters.find(self._vantage, name, parent, texts, settings)
+        return self.recorder.training_set(after, until, Sample.of(per_day, **filters))
 
     def record_adapter(
         self,
@@ -197,50 +199,27 @@ class View:
         directory: Path,
         notes: dict[str, Any] | None = None,
     ) -> Checkpoint:
-        """Store the peft directory fitted on `texts`, stamped with this view's as-of time as its cutoff."""
-        return adapters.record(self._vantage, name, parent, texts, settings, Path(directory), notes or {})
+        return self.recorder.record_adapter(name, parent, texts, settings, directory, notes)
 
     def plan_run(
         self, name: str | None, checkpoint: Named, settings: dict[str, Any], earliest: When, base: Run | None = None
     ) -> Run:
-        """Name the run for articles available from `earliest` on, or refuse it. Nothing is written."""
-        return runs.plan(self._vantage, name, checkpoint, settings, self.instant(earliest), base)
-
-    def plan_walk(self, name: str, settings: dict[str, Any], base: Run | None = None) -> Run:
-        """Name a run whose scores come from a series of checkpoints. Nothing is written."""
-        return runs.plan_walk(self._vantage, name, settings, base)
-
-    def scored_articles(self, run: Run) -> set[str]:
-        return runs.scored_articles(self._vantage, run)
-
-    def known_scores(self, keys: Sequence[str]) -> dict[str, float]:
-        """The scores already computed under these keys, in any run."""
-        return runs.known_scores(self._vantage, keys)
+        return self.recorder.plan_run(name, checkpoint, settings, earliest, base)
 
     def record_scores(
         self, run: Run, checkpoint: Named, scores: "pd.DataFrame", notes: dict[str, Any] | None = None
     ) -> int:
-        """Append scores (article_id, score, and optionally key). One ineligible row refuses them all."""
-        return runs.record(self._vantage, run, checkpoint, scores, notes or {})
+        return self.recorder.record_scores(run, checkpoint, scores, notes)
 
-    def record_verdict(self, checkpoint: Named, verdict: str, p_value: float | None, evidence: dict[str, Any]) -> None:
-        """Record a test of a checkpoint's cutoff against this view's text. It shows in the `verdicts` view."""
-        findings.record_verdict(self._vantage, checkpoint, verdict, p_value, evidence)
+    def _with(self, **changes: Any) -> "View":
+        return View(replace(self._vantage, **changes), self._measuring)
 
-    def record_study(self, name: str, record: dict[str, Any]) -> None:
-        """Record what a study consists of, unless that is what is recorded already."""
-        findings.record_study(self._vantage, name, record)
-
-    def studies(self) -> dict[str, dict[str, Any]]:
-        """The newest record of each study, oldest first."""
-        return findings.studies(self._vantage)
-
-    def _fetch(self, query: str, parameters: Parameters, frames: dict[str, Any], collect: Any) -> Any:
+    def _fetch(self, query: str, parameters: Parameters, frames: dict[str, Any], collect: Callable) -> Any:
         try:
-            with self._vantage.connect(*guard.views_in(query)) as connection:
+            with self._vantage.connect(*guard.relations_for(query), measuring=self._measuring) as connection:
                 guard.check(connection, query, frames)
                 guard.register(connection, frames)
                 guard.lock_down(connection)
                 return collect(connection.sql(query, params=parameters))
         except duckdb.Error as error:
-            raise QueryError(str(error)) from None
+            raise QueryError(explain(error)) from None

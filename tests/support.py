@@ -1,6 +1,7 @@
 """Helpers that the tests share."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -44,6 +45,13 @@ def cli(store, program, *arguments, **settings):
     main = {"pitstore": pitstore.cli.main, "palm": palm.cli.main}[program]
     environment = {"PITSTORE": str(store.path)}
     return CliRunner().invoke(main, list(map(str, arguments)), env=environment, catch_exceptions=False, **settings)
+
+
+def chunk_articles(patch, n_rows):
+    """Have ingests write articles in chunks of this size."""
+    from pitstore.storage.row_kinds import ROW_KINDS
+
+    patch.setitem(ROW_KINDS, "articles", replace(ROW_KINDS["articles"], chunk_rows=n_rows))
 
 
 def write_tiny_gpt2(folder, seed=0):

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+import palm
 from palm.cli.options import arguments, device_option, fit_options, machine_options, sample_options, score_options
 from palm.cli.probe import probe
 from palm.cli.report import report
@@ -22,7 +23,7 @@ from pitstore.cli.common import (
     store_option,
     view_options,
 )
-from pitstore.terminal import output as results
+from pitstore.terminal import write_frame
 
 
 class PalmCommands(Commands):
@@ -59,10 +60,10 @@ def fit(**options: Any) -> None:
     \b
     Example: palm fit --asof 2020-11-30 --name palm-2020
     """
-    from palm.jobs import fit as fitting
+    from palm.jobs.fit import describe
 
     view = open_view(options)
-    click.echo(fitting.describe(view, fitting.fit(view, **arguments(options))))
+    click.echo(describe(view, palm.fit(view, **arguments(options))))
 
 
 @main.command()
@@ -81,9 +82,7 @@ def score(**options: Any) -> None:
     \b
     Example: palm score palm-2020 --per-day 25
     """
-    from palm.jobs import score as scoring
-
-    click.echo(scoring.score(open_view(options), **arguments(options)))
+    click.echo(palm.score(open_view(options), **arguments(options)))
 
 
 @main.command()
@@ -96,14 +95,17 @@ def compare(run: str, base_run: str, form: str | None, output: str | None, **opt
     \b
     Example: palm compare palm-2020 finbert
     """
-    from palm.jobs import compare as comparing
     from palm.jobs.score_result import gain_table
 
-    gains = comparing.compare(open_view(options), run, base_run)
-    if form in (None, "table") and not output:
-        click.echo(f"Gain of {run} over {base_run}, on the articles that both scored:\n{gain_table(gains)}")
+    gains = palm.compare(open_view(options), run, base_run)
+    is_on_screen = form in (None, "table") and not output
+    for caveat in gains.attrs["caveats"]:
+        click.echo(f"{caveat}\n", err=not is_on_screen)
+    if is_on_screen:
+        pair = f"{run} ({gains['assurance'][0]}) over {base_run} ({gains['base_assurance'][0]})"
+        click.echo(f"Gain of {pair}, on the articles that both scored:\n{gain_table(gains)}")
     else:
-        results.write_frame(gains, form, output)
+        write_frame(gains, form, output)
 
 
 @main.command()
@@ -122,9 +124,7 @@ def walk(**options: Any) -> None:
     \b
     Example: palm walk --from 2020-12-31 --until 2023-12-31 --every quarter
     """
-    from palm.jobs import walk as walking
-
-    click.echo(walking.walk(open_view(options), **arguments(options)))
+    click.echo(palm.walk(open_view(options), **arguments(options)))
 
 
 @main.command()
@@ -136,9 +136,7 @@ def signals(run: str, device: str | None, form: str | None, output: str | None, 
     \b
     Example: palm signals walk
     """
-    from palm.jobs import signals as ranking
-
-    results.write_frame(ranking.signals(open_view(options), run, device=device), form, output)
+    write_frame(palm.signals(open_view(options), run, device=device), form, output)
 
 
 @main.command()

@@ -6,9 +6,12 @@ import click
 
 from palm.models.settings import PRECISIONS, PROJECTIONS, READOUTS, WORDINGS, FitSettings
 from pitstore.cli.common import stacked
+from pitstore.terms import DEFAULT_PER_DAY
 
 sample_options = stacked(
-    click.option("--per-day", default="100", metavar="N|all", help="Draw at most N articles on each trading date."),
+    click.option(
+        "--per-day", default=str(DEFAULT_PER_DAY), metavar="N|all", help="Draw at most N articles on each trading date."
+    ),
     click.option("--feed", "feeds", multiple=True, metavar="F", help="Only this feed; may be repeated."),
     click.option("--tickers", multiple=True, metavar="A,B", help="Only these tickers."),
 )

@@ -4,14 +4,14 @@ from typing import Any
 
 import click
 
-from pitstore.cli.common import open_store, view_options
+from pitstore.cli.common import cost_option, open_store, view_options
 
 
 @click.command()
 @click.argument("name", required=False, metavar="[RUN_OR_STUDY]")
 @click.option("--output", "-o", metavar="FILE", help="The HTML page.  [default: NAME.html]")
 @click.option("--tables", metavar="DIR", help="Also write every table there, as CSV and LaTeX.")
-@click.option("--cost-bps", default=10.0, help="For a run: the cost of trading, in basis points of what is traded.")
+@cost_option
 @click.option("--alphalens", metavar="FILE", help="For a run: also write its factor data for alphalens, as Parquet.")
 @view_options
 def report(**options: Any) -> None:

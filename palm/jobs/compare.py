@@ -3,12 +3,15 @@
 import pandas as pd
 
 from palm.gains import with_t_interval
-from palm.jobs.score_result import SAFE_TARGETS
 from pitstore import InputError, View
+from pitstore.terms import SAFE_TARGETS
 
 
 def compare(view: View, run: str, base_run: str) -> pd.DataFrame:
-    """`run` minus `base_run`: a row of `run_gains` for each safe target, with a 95% t interval of the IC gain."""
+    """`run` minus `base_run`: a row of `run_gains` for each safe target, with a 95% t interval of the IC gain.
+
+    `is_suspect` is true if either run is. `attrs["caveats"]` has all that has to be said of them before any figure.
+    """
     view = view.pinned()
     targets = dict.fromkeys([view.target, *SAFE_TARGETS])
     gains = pd.concat([view.with_target(target).compare(run, base_run) for target in targets], ignore_index=True)
@@ -17,4 +20,11 @@ def compare(view: View, run: str, base_run: str) -> pd.DataFrame:
             f"{run} and {base_run} share no day with 8 articles that both scored, 4 distinct scores and known returns. "
             "Score both on the same window, with the same --per-day."
         )
-    return with_t_interval(gains)
+    caveats = view.caveats([run, base_run])
+    gains = with_t_interval(gains).assign(
+        assurance=view.run(run).assurance,
+        base_assurance=view.run(base_run).assurance,
+        is_suspect=any(caveat.kind == "suspect" for caveat in caveats),
+    )
+    gains.attrs["caveats"] = [str(caveat) for caveat in caveats]
+    return gains

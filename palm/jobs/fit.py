@@ -4,20 +4,35 @@ import logging
 import random
 import tempfile
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from palm.machine import Machine
+from palm.models.identity import Identity
 from palm.models.settings import FitSettings
-from pitstore import Checkpoint, InputError, TrainingSet, View
-from pitstore.reading.sampling import DEFAULT_PER_DAY, Labels, PerDay
+from pitstore import Checkpoint, InputError, Labels, PerDay, Sample, TrainingSet, View
+from pitstore.terms import DEFAULT_PER_DAY
 from pitstore.times import When
 
 FEWEST_TEXTS = 100
 MOST_HELD_OUT = 128
 FALLBACK_BASE = "gpt2"
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class AdapterIdentity(Identity):
+    """All that decides an adapter, besides its parent and its texts."""
+
+    recipe: FitSettings
+    precision: str
+    norm_eps: float | None = None
+    scrambled: bool = False  # the words of each text are shuffled, as in the paper's control
+
+    def spelled(self) -> dict[str, Any]:
+        own = super().spelled()
+        return own.pop("recipe") | own
 
 
 def fit(
@@ -39,10 +54,17 @@ def fit(
     result's `training["notes"]`. An adapter that has been fitted before is not fitted again.
     """
     recipe, machine = FitSettings(**settings), machine or Machine()
-    sample: dict[str, Any] = {"per_day": per_day, "feeds": feeds, "tickers": tickers}
-    parent = view.lineage(newest_base(view, after, **sample) if base is None else base)[-1]
-    texts = view.training_set(parent.cutoff if after is None else after, until, **sample)
+    sample = Sample.of(per_day, feeds, tickers)
+    parent = view.lineage(newest_base(view, after, sample) if base is None else base)[-1]
+    texts = view.recorder.training_set(parent.cutoff if after is None else after, until, sample)
     return fit_on(view, parent, texts, recipe, machine, name=name)
+
+
+def restore(view: View, adapter: Checkpoint, recipe: FitSettings, machine: Machine) -> Checkpoint:
+    """Fit an adapter whose files are lost, on the very texts that it read."""
+    log.warning("The files of %s are lost, so it is fitted again.", adapter.name)
+    *_, parent, _ = view.lineage(adapter)
+    return fit_on(view, parent, view.recorder.training_set_of(adapter), recipe, machine, name=adapter.name)
 
 
 def fit_on(
@@ -55,25 +77,21 @@ def fit_on(
     name: str | None = None,
     scrambled: bool = False,
 ) -> Checkpoint:
-    """Fit on texts that the view gave out. `scrambled` shuffles the words of each, as the paper's control does."""
-    if len(texts.texts) < FEWEST_TEXTS:
-        start = view.show(texts.selection.after)
-        start = f"the cutoff of {parent.name}, {start}," if texts.selection.after == parent.cutoff else start
-        raise InputError(
-            f"Fitting needs {FEWEST_TEXTS} distinct texts, and there are {len(texts.texts)} between {start} and "
-            f"{view.show(texts.selection.until)}. Ingest more news, or choose a later --asof or an earlier --from."
-        )
-    root = machine.identify(view, parent)[0]
-    keyed = asdict(recipe) | machine.arithmetic(root) | ({"scrambled": True} if scrambled else {})
-    if (twin := view.find_adapter(name, parent, texts, keyed)) and twin.training:
+    """Fit on texts that the view gave out, unless some adapter has been fitted just so."""
+    _check_enough(view, parent, texts)
+    base = machine.identify(view, parent)[0]
+    arithmetic = machine.arithmetic(base)
+    settings = AdapterIdentity(recipe, *arithmetic, scrambled=scrambled).spelled()
+    twin = view.recorder.find_adapter(name, parent, texts, settings)
+    if twin and twin.training:
         log.info("This adapter has been fitted before.")
-        directory, notes = view.weights(twin).directory, twin.training["notes"]
-        return view.record_adapter(name, parent, texts, keyed, directory, notes)
+        return view.record_adapter(name, parent, texts, settings, twin.directory, twin.training["notes"])
 
     n_held_out = min(MOST_HELD_OUT, len(texts.texts) // 10)  # the texts come in hash order, so any slice is a fair draw
     held_out, learned = texts.texts[:n_held_out], texts.texts[n_held_out:]
-    source = root.source or ""
+    source = base.source or ""
     base_name = "" if Path(source).is_absolute() else source  # a local path would change the fingerprint
+    machine = machine.at(arithmetic)
     with tempfile.TemporaryDirectory(prefix="palm-") as folder:
         read = scramble(learned, recipe.seed) if scrambled else learned
         result = machine.fit(view, parent, read, held_out, recipe, Path(folder), base_name)
@@ -84,7 +102,19 @@ def fit_on(
                 *(parent.name, result.loss_before, result.chance_loss),
             )
         notes = asdict(result) | {"n_held_out": n_held_out} | machine.notes()
-        return view.record_adapter(name, parent, texts, keyed, Path(folder), notes)
+        return view.record_adapter(name, parent, texts, settings, Path(folder), notes)
+
+
+def _check_enough(view: View, parent: Checkpoint, texts: TrainingSet) -> None:
+    if len(texts.texts) >= FEWEST_TEXTS:
+        return
+    start = view.show(texts.selection.after)
+    if texts.selection.after == parent.cutoff:
+        start = f"the cutoff of {parent.name}, {start},"
+    raise InputError(
+        f"Fitting needs {FEWEST_TEXTS} distinct texts, and there are {len(texts.texts)} between {start} and "
+        f"{view.show(texts.selection.until)}. Ingest more news, or choose a later --asof or an earlier --from."
+    )
 
 
 def scramble(texts: Sequence[str], seed: int) -> list[str]:
@@ -93,9 +123,12 @@ def scramble(texts: Sequence[str], seed: int) -> list[str]:
     return [" ".join(draw.sample(words, len(words))) for words in map(str.split, texts)]
 
 
-def newest_base(view: View, after: When | None = None, **sample: Any) -> Checkpoint:
-    """The newest eligible pretrained checkpoint that has a source and text left to read (equation 2)."""
-    usable = [model for model in view.checkpoints() if model.source and model.cutoff <= view.asof]
+def newest_base(view: View, after: When | None, sample: Sample) -> Checkpoint:
+    """The newest clean, eligible, pretrained checkpoint that has a source and text left to read (equation 2)."""
+    listed = [model for model in view.checkpoints(include_tainted=True) if model.source and model.cutoff <= view.asof]
+    usable = [model for model in listed if model.standing == "clean"]
+    if listed and not usable:
+        return view.lineage(listed[-1])[-1]  # refuses, and says why
     if not usable:
         log.warning(
             "No eligible checkpoint is registered, so the base is %s. For a point-in-time suite: "
@@ -104,8 +137,11 @@ def newest_base(view: View, after: When | None = None, **sample: Any) -> Checkpo
         )
         return view.lineage(FALLBACK_BASE)[-1]
     cutoffs = sorted({model.cutoff for model in usable}, reverse=True)
-    has_text = (cutoff for cutoff in cutoffs if view.training_set(after or cutoff, **sample).texts)
-    newest = next(has_text, cutoffs[-1])
+    with_text = (cutoff for cutoff in cutoffs[:-1] if view.recorder.training_set(after or cutoff, None, sample).texts)
+    newest = next(with_text, cutoffs[-1])
+    for model in listed:
+        if model.standing == "tainted" and model.cutoff >= newest:
+            log.warning("%s is tainted, so it is passed over as the base.", model.name)
     tied = [model for model in usable if model.cutoff == newest]
     if len(tied) > 1:
         names = ", ".join(model.name for model in tied)
@@ -117,9 +153,9 @@ def describe(view: View, adapter: Checkpoint) -> str:
     training = adapter.training or {}
     notes, window = training["notes"], training["selection"]
     after, until = (view.show(view.instant(window[bound])) for bound in ("after", "until"))
+    mark = {"clean": "", "marked": ", MARKED AS LOOK-AHEAD", "tainted": ", TAINTED"}[adapter.standing]
     return (
-        f"{adapter.name}: an adapter on {adapter.parent}, with the cutoff {view.show(adapter.cutoff)}"
-        f"{', MARKED AS LOOK-AHEAD' * adapter.is_lookahead}\n"
+        f"{adapter.name}: an adapter on {adapter.parent}, with the cutoff {view.show(adapter.cutoff)}{mark}\n"
         f"  texts: {training['n_texts']:,} distinct, from after {after} up to {until} (load {training['load']})\n"
         f"  held-out loss: {notes['loss_before']:.3f} before, {notes['loss_after']:.3f} after "
         f"({notes['n_held_out']} texts)\n"

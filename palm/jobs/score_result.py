@@ -1,15 +1,16 @@
 """What `palm.score` returns, and how it reads."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 from palm.columns import Column, mark_lookahead, terminal_table
 from palm.gains import T_INTERVAL, gains_in_terminal, with_t_interval
-from pitstore import Run, View
+from palm.jobs.planner import TaskSize
+from pitstore import Caveat, Run, View
+from pitstore.terms import SAFE_TARGETS
 
-SAFE_TARGETS = ("close-close", "open-close")
+SUMMARY = "select run_summary.*, assurance from run_summary join runs using (run) order by run != ?"  # the base second
 SIZE_COLUMNS = {
     "run": Column("run"),
     "n_articles": Column("articles", ","),
@@ -19,6 +20,7 @@ SIZE_COLUMNS = {
 }
 SUMMARY_COLUMNS = {
     "run": Column("run"),
+    "assurance": Column("assurance"),
     "target": Column("target"),
     "n_articles": Column("articles", ","),
     "n_without_return": Column("no return", ","),
@@ -30,38 +32,36 @@ SUMMARY_COLUMNS = {
 }
 
 
-class JobSize(NamedTuple):
-    run: str
-    n_articles: int
-    n_done: int  # articles that the run had already
-    n_prompts: int  # distinct prompts that no run had
-    n_tokens: int  # in those prompts, at four characters each
-
-
 @dataclass(frozen=True, repr=False)
 class ScoreResult:
     """`summary` and `gains` are the runs' rows of `run_summary` and `run_gains`, under both safe targets."""
 
     run: str
     base_run: str | None
-    sizes: list[JobSize]
+    sizes: list[TaskSize]
     summary: pd.DataFrame
     gains: pd.DataFrame
+    caveats: list[Caveat] = field(default_factory=list)
+    is_dry_run: bool = False
 
     @classmethod
-    def gather(cls, view: View, run: Run, sizes: list[JobSize], *, dry_run: bool = False) -> "ScoreResult":
+    def gather(cls, view: View, run: Run, sizes: list[TaskSize], *, dry_run: bool = False) -> "ScoreResult":
         base_run = run.base.name if run.base else None
         if dry_run:
-            return cls(run.name, base_run, sizes, summary=pd.DataFrame(), gains=pd.DataFrame())
-        view = view.of_runs([run.name, base_run] if base_run else [run.name])
-        summary = _under_each_target(view, "from run_summary order by run != ?", run.name)  # the base comes second
+            return cls(run.name, base_run, sizes, summary=pd.DataFrame(), gains=pd.DataFrame(), is_dry_run=True)
+        names = [run.name, base_run] if base_run else [run.name]
+        view = view.of_runs(names)
+        summary = _under_each_target(view, SUMMARY, run.name)
         gains = _under_each_target(view, "from run_gains where run = ?", run.name)
-        return cls(run.name, base_run, sizes, summary, gains)
+        return cls(run.name, base_run, sizes, summary, gains, view.caveats(names))
 
     def __repr__(self) -> str:
+        if self.is_dry_run:
+            return terminal_table(pd.DataFrame(self.sizes, columns=TaskSize._fields), SIZE_COLUMNS)
+        sections = [str(caveat) for caveat in self.caveats]
         if self.summary.empty:
-            return terminal_table(pd.DataFrame(self.sizes, columns=JobSize._fields), SIZE_COLUMNS)
-        sections = [terminal_table(mark_lookahead(self.summary, "run"), SUMMARY_COLUMNS)]
+            return "\n\n".join(sections) or f"{self.run} has no scores that this view can show."
+        sections.append(terminal_table(mark_lookahead(self.summary, "run"), SUMMARY_COLUMNS))
         if not self.summary["days"].any():
             sections.append("No day counts yet: a day needs 8 articles with a known return, and 4 distinct scores.")
         elif not self.gains.empty:

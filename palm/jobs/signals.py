@@ -1,16 +1,16 @@
 """`palm signals`: the latest trading date's ranking of tickers, before any return exists."""
 
-import json
-from datetime import timedelta
-from itertools import pairwise
-from typing import Any
+from datetime import datetime, timedelta
 
 import pandas as pd
 
-from palm.jobs import score as scoring
-from palm.jobs import walk as walking
+from palm.jobs import execution, planner
+from palm.jobs.run_kinds import Signals, Walk
+from palm.jobs.walk import refit_dates, split
 from palm.machine import Machine
-from pitstore import InputError, View
+from palm.scorers import SCORERS
+from pitstore import Goal, InputError, RunState, Sample, View
+from pitstore.times import TICK
 
 RANKING = """
     select
@@ -23,6 +23,10 @@ RANKING = """
     group by trading_date, ticker
     order by rank, ticker
 """
+NEWEST_ARTICLE = """
+    select max(available_at) from articles
+    where ($feeds is null or feed in $feeds::varchar[]) and ($tickers is null or ticker in $tickers::varchar[])
+"""
 LONGEST_CLOSURE = timedelta(days=31)
 
 
@@ -31,42 +35,42 @@ def signals(view: View, run: str, *, device: str | None = None) -> pd.DataFrame:
 
     The scores go to the run RUN-signals, so that RUN keeps to its sample. Outside scores are ranked as they stand.
     """
-    rows = view.sql("select checkpoint, settings from runs where run = ?", [run])
-    if rows.empty:
-        raise InputError(
-            f"There is no run named {run!r} as of {view.show(view.asof)}. `pitstore status` lists the runs."
-        )
-    settings = json.loads(rows["settings"][0])
-    if "readout" in settings:
-        run = _score_latest(view, run, rows["checkpoint"].dropna().tolist(), settings, device)
+    state = view.run(run)
+    if state.scorer is not None:
+        run = _score_latest(view.pinned(), state, Machine(device))
     ranking = view.unpinned().arrow(RANKING, [run]).to_pandas()
     if ranking.empty:
         raise InputError(f"{run} has no scores as of {view.show(view.asof)}.")
     return ranking
 
 
-def _score_latest(view: View, name: str, own: list[str], settings: dict[str, Any], device: str | None) -> str:
-    models = [view.lineage(own[0])[-1]] if own else walking.pieces(view, name)
-    source, filters = view.pinned(), {part: settings[part] for part in ("feeds", "tickers")}
-    [newest] = source.arrow(
-        "select max(available_at) from articles where ($feeds is null or feed in $feeds::varchar[])"
-        " and ($tickers is null or ticker in $tickers::varchar[])",
-        filters,
-    )[0].to_pylist()
-    if not models or newest is None or newest <= models[0].cutoff:
-        raise InputError(f"There is no article after the cutoff of {name}, as of {view.show(view.asof)}.")
-    if "every" in settings and len(due := walking.refit_dates(view, models[-1].cutoff, newest, settings["every"])) > 1:
-        raise InputError(f"{name} is due for its refit of {view.show(due[1])}. Repeat its `palm walk` command first.")
-    articles = source.articles(newest - LONGEST_CLOSURE, **filters)
-    articles = articles[articles["trading_date"] == articles["trading_date"].max()]
-    if settings.get("anonymized"):
-        from palm.scorers.masking import mask
+def _score_latest(view: View, state: RunState, machine: Machine) -> str:
+    """Score each article with the checkpoint that the run has for its time. Returns the run that holds the scores."""
+    names = [state.checkpoint] if state.checkpoint else state.scored_by
+    by_name = {model.name: model for model in view.checkpoints(include_tainted=True)}
+    models = {by_name[name].cutoff: by_name[name] for name in names}
+    sample = Sample(None, state.settings["feeds"], state.settings["tickers"])
+    [newest] = view.arrow(NEWEST_ARTICLE, {"feeds": sample.feeds, "tickers": sample.tickers})[0].to_pylist()
+    if not models or newest is None or newest <= min(models):
+        raise InputError(f"There is no article after the cutoff of {state.name}, as of {view.show(view.asof)}.")
+    if state.kind == Walk.NAME:
+        _, *due = refit_dates(view, max(models), newest, state.settings["every"])
+        if due:
+            raise InputError(
+                f"{state.name} is due for its refit of {view.show(due[0])}. Repeat its `palm walk` command first."
+            )
 
-        articles = mask(source, articles)
-    run = view.plan_walk(f"{name}-signals", settings | {"per_day": None, "signals_of": name, "from": models[0].cutoff})
-    machine = Machine(device, settings["precision"], settings.get("norm_eps"))
-    for model, (start, end) in zip(models, pairwise([*(model.cutoff for model in models), newest]), strict=True):
-        piece = articles[articles["available_at"].between(start, end, inclusive="right")]
-        if len(piece):
-            scoring.complete(source, scoring.plan(view, run, model, piece), machine)
-    return run.name
+    goal = _latest_date(view, newest, min(models), sample)
+    scorer = SCORERS[state.scorer or ""].from_settings(state.settings)
+    kind = Signals(min(models), state.name, state.settings)
+    plan = planner.plan_run(view, f"{state.name}-signals", None, scorer, goal, kind)
+    pieces = split(goal.articles, sorted(models))
+    tasks = [plan.task(models[piece.refit_at], piece.articles, is_last=piece is pieces[-1]) for piece in pieces]
+    execution.complete(tasks, machine)
+    return plan.run.name
+
+
+def _latest_date(view: View, newest: datetime, cutoff: datetime, sample: Sample) -> Goal:
+    recent = view.articles(max(newest - LONGEST_CLOSURE, cutoff), feeds=sample.feeds, tickers=sample.tickers)
+    latest = recent[recent["trading_date"] == recent["trading_date"].max()]
+    return planner.set_goal(view, latest["available_at"].min().to_pydatetime() - TICK, newest, sample)

@@ -5,6 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from palm.models.identity import Identity
+
 
 class ModelError(Exception):
     """A refusal to show the user as it is: a bad setting, an unusable checkpoint, a result that is not a number."""
@@ -47,8 +49,10 @@ def check_whole(setting: str, value: object, least: int, most: int = LARGEST_INT
 
 
 @dataclass(frozen=True)
-class FitSettings:
-    """Everything that decides an adapter, besides its base and its texts. Equal settings give equal `asdict`s."""
+class FitSettings(Identity):
+    """Everything that decides an adapter, besides its base and its texts."""
+
+    ALWAYS_SPELLED = ("steps", "rank", "alpha", "rate", "batch", "tokens", "projections", "padding_in_loss", "seed")
 
     steps: int = 600
     rank: int = 2

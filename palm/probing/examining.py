@@ -8,13 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from palm.machine import Machine, fetched
+from palm.machine import Machine
 from palm.probing import words as vocabulary
 from palm.probing.result import ProbeResult
 from palm.probing.statistic import permutation_test
-from pitstore import Checkpoint, InputError, LookaheadError, View
-from pitstore.registry.checkpoints import knows_until
-from pitstore.registry.weights import fetch
+from pitstore import Checkpoint, InputError, LookaheadError, View, fetch_weights, knows_until
 from pitstore.terminal import progress
 
 if TYPE_CHECKING:
@@ -39,7 +37,7 @@ class Reader:
 
     @cached_property
     def chain(self) -> list[Checkpoint]:
-        return [fetch(link) for link in self.view.lineage(self.checkpoint)]
+        return [fetch_weights(link) for link in self.view.lineage(self.checkpoint, even_if_tainted=True)]
 
     @cached_property
     def backbone(self) -> "Backbone":
@@ -77,12 +75,14 @@ def probe(
 
     `reference` is another model, whose cutoff is beyond doubt. The default is gpt2, or for gpt2 itself distilgpt2.
     """
-    source, machine, chain = view.pinned(), machine or Machine(), view.lineage(checkpoint)
+    source, machine = view.pinned(), machine or Machine()
+    chain = view.lineage(checkpoint, even_if_tainted=True)
     if not chain[0].source:
         raise InputError(f"{chain[0].name!r} has no source, so there are no weights to probe.")
     model, cutoff = chain[-1], knows_until(chain)
-    named = None if reference is None else view.lineage(reference)[-1]
-    if (settled_at := vocabulary.settled_at(source)) is None or max(cutoff, settled_at) >= view.asof:
+    named = None if reference is None else view.lineage(reference, even_if_tainted=True)[-1]
+    settled_at = vocabulary.settled_at(source)
+    if settled_at is None or max(cutoff, settled_at) >= view.asof:
         result = ProbeResult(model.name, cutoff, view.zone, "cannot tell", _too_little())  # before any download
     elif (other := _reference(view, model, named, machine)) is None:
         why = "No default reference is both eligible as of this time and uncontradicted. Name one with --reference."
@@ -90,14 +90,16 @@ def probe(
     else:
         start = max(cutoff, settled_at, knows_until(other.chain))
         result = examine(vocabulary.debuts(source, start), cutoff, start, Reader(view, model, machine), other)
-    view.record_verdict(model, result.verdict, result.p_value, result.evidence() | {"load": source.load})
+    view.recorder.record_verdict(model, result.verdict, result.p_value, result.evidence() | {"load": source.load})
     return result
 
 
 def examine(words: pd.DataFrame, cutoff: datetime, start: datetime, model: Reader, reference: Reader) -> ProbeResult:
     """Judge `model` on the words that made their debut after `start`."""
     name, view = model.checkpoint.name, model.view
-    if len(words) < FEWEST_TO_TEST or len(words := _hardest(words, reference)) < FEWEST_TO_TEST:
+    if len(words) >= FEWEST_TO_TEST:
+        words = _hardest(words, reference)
+    if len(words) < FEWEST_TO_TEST:
         return ProbeResult(name, cutoff, view.zone, "cannot tell", _too_little())
     reference.unload()
     outcome = permutation_test(_measured(words, model, "model").drop(columns="texts"))
@@ -136,21 +138,22 @@ def _measured(words: pd.DataFrame, reader: Reader, column: str) -> pd.DataFrame:
 
 def _reference(view: View, model: Checkpoint, named: Checkpoint | None, machine: Machine) -> Reader | None:
     """A model that does not hold the weights under test, which would cancel whatever they have read."""
-    own = [link.fingerprint for link in fetched(view, model)]
-    refuted = set(view.sql("select checkpoint from verdicts where verdict = 'contradicts'")["checkpoint"])
+    base, *adapters = view.lineage(model, even_if_tainted=True)
+    if base.fingerprint is None:
+        base = view.weights(base)
+    own = [link.fingerprint for link in (base, *adapters)]
     for candidate in [named] if named else REFERENCES:
         try:
-            reader = Reader(view, view.lineage(candidate)[-1], machine)
+            reader = Reader(view, view.lineage(candidate, even_if_tainted=True)[-1], machine)
         except LookaheadError:
             continue
-        chain = reader.chain
-        is_refuted = any(link.name in refuted for link in chain)
-        if [link.fingerprint for link in chain][: len(own)] != own and not is_refuted:
+        if reader.checkpoint.standing == "tainted":
+            why = "its own cutoff, or an ancestor's, has been contradicted"
+        elif [link.fingerprint for link in reader.chain][: len(own)] == own:
+            why = f"it holds the weights of {model.name!r}"
+        else:
             return reader
         if named:
-            why = f"it holds the weights of {model.name!r}"
-            if is_refuted:
-                why = "its own cutoff, or an ancestor's, has been contradicted"
             raise InputError(f"{named.name!r} cannot be the reference: {why}.")
     return None
 

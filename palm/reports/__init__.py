@@ -1,13 +1,15 @@
 """`palm report`: a study or a run as one self-contained HTML page."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
-from palm.reports.desk import COST_BPS, alphalens_frame
+from palm.reports.desk import alphalens_frame
 from palm.reports.destinations import alphalens_destination, destination, tables_destination
-from palm.reports.page import Callout, Page
+from palm.reports.page import Page
 from palm.reports.provenance import audit_section, provenance
 from pitstore import InputError, Store, View
+from pitstore.terms import DEFAULT_COST_BPS
 from pitstore.times import When
 
 MOST_SUGGESTED = 20  # names
@@ -20,7 +22,7 @@ def report(
     output: str | os.PathLike | None = None,
     tables: str | os.PathLike | None = None,
     alphalens: str | os.PathLike | None = None,
-    cost_bps: float = COST_BPS,
+    cost_bps: float = DEFAULT_COST_BPS,
     asof: When | None = None,
     load: int | None = None,
     target: str = "close-close",
@@ -39,16 +41,16 @@ def report(
     folder = None if tables is None else tables_destination(tables, path, parquet)
     if name not in view.studies():
         page = _run_page(view, name, cost_bps, parquet)
-    elif alphalens is not None or cost_bps != COST_BPS:
+    elif alphalens is not None or cost_bps != DEFAULT_COST_BPS:
         option = "--cost-bps" if alphalens is None else "--alphalens"
         raise InputError(f"{option} is for a run, and {name} is a study. Its report names the runs.")
     else:
         # A study's file declares its look-ahead arms, so its report shows them, marked, without being asked again.
         view = store.asof(view.asof, load=view.load, target=target, allow_lookahead=True)
         page = _study_page(view, name, allow_lookahead)
-    audit = store.audit()
+    audit = store.audit(rank_enforced_runs=False)  # the page has judged its own runs
     if not audit.passed:
-        page.sections[0].blocks.insert(0, Callout("The store's audit FAILED: see the last section.", "warning"))
+        page.warn("The store's audit FAILED: see the last section.")
     page.sections += [provenance(view, page.runs), audit_section(audit)]
     path.write_text(page.html(), "utf-8")
     if folder is not None:
@@ -59,13 +61,18 @@ def report(
 def _choose(view: View, name: str | None) -> str:
     runs = view.sql("select run from runs order by load, base_run is not null, run")["run"].tolist()
     known = [*runs, *view.studies()]
-    if not known:
-        raise InputError("There is nothing to report yet. Run `palm study quick` or `palm score NAME` first.")
     if name is None:
+        if not known:
+            raise InputError(
+                f"There is nothing to report as of {view.show(view.asof)}. "
+                "Run `palm study quick` or `palm score NAME` first."
+            )
         return known[-1]
     if name not in known:
+        with suppress(InputError):
+            view.run(name)  # one that is hidden says why
         newest = reversed(known[-MOST_SUGGESTED:])
-        raise InputError(f"No study or run is named {name!r}. The newest: {', '.join(newest)}.")
+        raise InputError(f"No study or run is named {name!r}. The newest: {', '.join(newest) or 'none'}.")
     return name
 
 

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from pitstore import InputError, View
+from pitstore import View
 
-COST_BPS = 10
 HORIZONS = (1, 5, 10, 20)  # sessions
 
 
@@ -15,16 +14,14 @@ class Desk:
     view: View
     run: str
     base_run: str | None
+    assurance: str
     is_lookahead: bool
 
     @classmethod
     def of(cls, view: View, run: str) -> "Desk":
-        found = view.sql("select base_run, is_lookahead from runs where run = ?", [run])
-        if found.empty:
-            raise InputError(f"There is no run named {run!r} as of {view.show(view.asof)}. The `runs` view lists them.")
-        row = found.iloc[0]
-        base_run = None if pd.isna(row["base_run"]) else row["base_run"]
-        return cls(view, run, base_run, is_lookahead=bool(row["is_lookahead"]) or view.target == "paper")
+        state = view.run(run)
+        is_lookahead = view.target == "paper" or (view.allow_lookahead and state.standing != "clean")
+        return cls(view, run, state.base_run, state.assurance, is_lookahead)
 
     @property
     def runs(self) -> list[str]:

@@ -6,6 +6,7 @@ Every string is text. Nothing that a caller passes in is ever read as markup, a 
 import base64
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 import jinja2
@@ -91,6 +92,12 @@ class Page:
             for block in section.blocks:
                 if isinstance(block, PageTable):
                     yield block
+
+    def warn(self, text: str) -> None:
+        """Add a warning after those that open the page."""
+        blocks = self.sections[0].blocks
+        opening = list(takewhile(lambda block: isinstance(block, Callout) and block.tone == "warning", blocks))
+        blocks.insert(len(opening), Callout(text, "warning"))
 
     def html(self) -> str:
         """One file that needs no other, and runs no script."""

@@ -7,8 +7,7 @@ import pandas as pd
 
 from palm.columns import Column
 from palm.reports.page import FOLD_ABOVE, Block, Callout, PageTable, Section
-from pitstore import View
-from pitstore.registry.audit import Audit
+from pitstore import Audit, View
 from pitstore.terminal import count
 
 CHECKPOINTS = """
@@ -39,7 +38,11 @@ CHECKPOINTS = """
     semi join used using (name)
     order by cutoff, name
 """
-RUNS = "select run, checkpoint, readout, wording, precision, per_day, load, is_lookahead from runs order by run"
+RUNS = """
+    select run, checkpoint, readout, wording, precision, per_day, load, assurance, is_finished, is_lookahead
+    from runs
+    order by run
+"""
 TITLES = {
     "verdict": Column("probe of the cutoff"),
     "n_texts": Column("texts", ","),
@@ -47,17 +50,9 @@ TITLES = {
     "loss_before": Column("held-out loss before", ".3f"),
     "loss_after": Column("after", ".3f"),
     "per_day": Column("per day"),
+    "is_finished": Column("finished"),
     "is_lookahead": Column("look-ahead"),
 }
-
-
-def contradictions(view: View, runs: Sequence[str]) -> list[Block]:
-    """A warning for each checkpoint behind these runs whose cutoff a probe has contradicted."""
-    models = view.of_runs(runs).sql(CHECKPOINTS)
-    return [
-        Callout(f"`palm probe` contradicts the cutoff of {name}: it may have read the news that it scored.", "warning")
-        for name in models.loc[models["verdict"] == "contradicts", "name"]
-    ]
 
 
 def provenance(view: View, runs: Sequence[str]) -> Section:
@@ -92,6 +87,7 @@ def audit_section(audit: Audit) -> Section:
     )
     blocks: list[Block] = [Callout(summary, "note" if audit.passed else "warning")]
     for name, caption, lines in (
+        ("suspects", "Suspect runs", audit.suspects),
         ("breaches", "Breaches", audit.breaches),
         ("marked", "Marked as deliberate look-ahead", audit.marked),
         ("remarks", "Remarks", audit.remarks),

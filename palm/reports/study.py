@@ -10,7 +10,6 @@ from palm.columns import typeset
 from palm.models.settings import WORDINGS
 from palm.reports import study_plots
 from palm.reports.page import FOLD_ABOVE, Block, Callout, Page, Section
-from palm.reports.provenance import contradictions
 from palm.reports.study_finding import finding
 from palm.reports.study_tables import DIFFERENCE, GAIN, marks, slopes, table
 from palm.studies import analyses, examples
@@ -49,7 +48,7 @@ def study_page(results: Results) -> Page:
     runs = results.status()[["base_run", "run"]].stack().dropna().unique().tolist()
     page = Page(f"Study: {results.spec.name}", _subtitle(results), _sections(results, parts), runs)
     opening = page.sections[0]
-    opening.blocks = contradictions(results.given, runs) + opening.blocks
+    opening.blocks = [*(Callout(caveat, "warning") for caveat in results.caveats(*results.variants)), *opening.blocks]
     if results.headline.is_lookahead:
         _mark_tables(page)
     page.sections += _sections(results, {"The panel": _panel, "What was run": _make_up})

@@ -7,20 +7,23 @@ import pandas as pd
 from palm.columns import Column, typeset
 from palm.gains import GAIN_COLUMNS, T_INTERVAL, with_t_interval
 from palm.reports import tear_sheet_plots as draw
-from palm.reports.desk import COST_BPS, HORIZONS, Desk
+from palm.reports.desk import HORIZONS, Desk
 from palm.reports.page import Block, Callout, Page, PageTable, Section
 from palm.reports.plots import plot
-from palm.reports.provenance import contradictions
 from pitstore import View
 from pitstore.terminal import count
+from pitstore.terms import DEFAULT_COST_BPS
 
 MOST_BARS = 24
 FEWEST_DAYS = 20  # to judge an IC
-NO_VARIANCE = 1e-12  # a standard error below this is rounding
 LOPSIDED = 0.15  # a net exposure worth a remark
 IC = Column("IC", "+.4f")
 ERROR = Column("Newey–West s.e.", ".4f")
 DAYS = Column("days", ",")
+DECLARED = (
+    "This run is declared: its scores came from a file or from your own code, so the store cannot vouch that they "
+    "knew nothing of the future."
+)
 MEASURES = {
     "days": DAYS,
     "ic": IC,
@@ -43,7 +46,7 @@ COSTS = {
 }
 
 
-def tear_sheet(view: View, run: str, cost_bps: float = COST_BPS) -> Page:
+def tear_sheet(view: View, run: str, cost_bps: float = DEFAULT_COST_BPS) -> Page:
     """Judge a run as a desk would, at a cost in basis points of all that is bought and sold."""
     desk = Desk.of(view.pinned().with_cost(cost_bps), run)
     title = f"Tear sheet of {run}"
@@ -51,7 +54,7 @@ def tear_sheet(view: View, run: str, cost_bps: float = COST_BPS) -> Page:
     if summaries.empty:
         why = "No day counts yet: a day needs 8 articles with a known return, and 4 distinct scores."
         sections = [Section("Summary", [*_warnings(desk), Callout(why, "warning")]), _coverage(desk)]
-        return Page(title, f"{view.target} returns", sections, desk.runs)
+        return Page(title, f"{view.target} returns; {desk.assurance}", sections, desk.runs)
 
     overall = summaries.iloc[0]  # by article
     book = desk.rows("daily_book", "trading_date", "unit = 'article'")
@@ -66,14 +69,16 @@ def tear_sheet(view: View, run: str, cost_bps: float = COST_BPS) -> Page:
         sections += [_decay(desk), _quantiles(desk)]
     sections += [_costs(desk, book, summaries), _concentration(desk, overall["annual_return"]), _coverage(desk)]
     subtitle = f"{overall['first_date']:%Y-%m-%d} to {overall['last_date']:%Y-%m-%d}, {view.target} returns"
-    return Page(title, subtitle, sections, desk.runs)
+    return Page(title, f"{subtitle}; {desk.assurance}", sections, desk.runs)
 
 
 def _warnings(desk: Desk) -> list[Block]:
-    warnings: list[Block] = []
+    warnings: list[Block] = [Callout(str(caveat), "warning") for caveat in desk.view.caveats(desk.runs)]
     if desk.is_lookahead:
         warnings.append(Callout("LOOK-AHEAD: these figures could not have been had at the time.", "warning"))
-    return warnings + contradictions(desk.view, desk.runs)
+    if desk.assurance == "declared":
+        warnings.append(Callout(DECLARED))
+    return warnings
 
 
 def _finding(overall: pd.Series) -> list[Block]:
@@ -101,7 +106,7 @@ def _finding(overall: pd.Series) -> list[Block]:
 def _judgement(overall: pd.Series) -> str:
     if overall["days"] < FEWEST_DAYS:
         return "too few days to judge"
-    if overall["ic_nw_se"] < NO_VARIANCE:
+    if pd.isna(overall["ic_t"]):
         return "the same on every day, so there is no variance to test it against"
     t = MEASURES["ic_t"].typeset(overall["ic_t"])
     if abs(overall["ic_t"]) > draw.Z_95:

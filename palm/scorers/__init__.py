@@ -1,1 +1,8 @@
-"""The ways to turn an article into a number."""
+"""The ways to turn an article into a number. Each is a `Scorer` in a file of its own, and is listed here."""
+
+from palm.scorers.base import Scorer
+from palm.scorers.prompt import PromptScorer
+
+SCORERS: dict[str, type[Scorer]] = {scorer.NAME: scorer for scorer in (PromptScorer,)}
+
+__all__ = ["SCORERS", "PromptScorer", "Scorer"]

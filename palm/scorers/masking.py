@@ -14,6 +14,7 @@ import pandas as pd
 
 from pitstore import View
 from pitstore.terminal import progress
+from pitstore.times import TICK
 
 STAND_IN = "the company"
 MEMORY = timedelta(days=3 * 365)
@@ -72,11 +73,10 @@ def mask(view: View, articles: pd.DataFrame) -> pd.DataFrame:
     by_month = articles.reset_index(drop=True).groupby(months)
     with progress("Learning names", by_month.ngroups, "month") as bar:
         for month, batch in by_month:
-            known = names(
-                view.earlier(month.start_time.tz_localize("UTC") - timedelta(microseconds=1)), batch["ticker"]
-            )
+            known = names(view.earlier(month.start_time.tz_localize("UTC") - TICK), batch["ticker"])
             for ticker, rows in batch.groupby("ticker").groups.items():
-                n_unnamed += len(rows) * (ticker not in known)
+                if ticker not in known:
+                    n_unnamed += len(rows)
                 pattern = _pattern(ticker, known.get(ticker, []))
                 for row in rows:
                     texts[row] = _hide(texts[row], ticker, pattern)

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from palm.grouping import grouped
 from palm.studies import statistics
-from palm.studies.grouping import grouped
 from palm.studies.results import GAINS, LEVELS, MEASURES, Results
 from palm.studies.spec import Variant
 

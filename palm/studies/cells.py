@@ -1,13 +1,12 @@
-"""A study is a table of cells, one for each variant and checkpoint. The store keeps what became of each."""
+"""A study is a table of cells, one for each variant and checkpoint."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from palm.studies.spec import HEADLINE, Spec, Variant
-from pitstore import Checkpoint, InputError, LookaheadError, PitstoreError, View
-from pitstore.registry import catalogue
+from palm.studies.spec import HEADLINE, Settings, Spec, Variant
+from pitstore import Checkpoint, InputError, LookaheadError, PitstoreError, View, catalogue
 
 MOST_CELLS = 10_000
 
@@ -19,32 +18,28 @@ class Cell(NamedTuple):
     @property
     def key(self) -> str:
         """Equal for cells that need the same work, whatever their arm, target or study."""
-        return f"{self.variant.settings.key} {self.base.name}"
+        return cell_key(self.variant.settings, self.base)
 
 
-class Outcome(NamedTuple):
-    status: str = "pending"  # or done, skipped or failed
-    base_run: str | None = None
-    run: str | None = None
-    adapter: str | None = None
-    reason: str = ""
-    precision: str | None = None
-    data: str | None = None  # the state of the store's data for which this holds
-
-    def is_final(self, data: str) -> bool:
-        return self.status in ("done", "skipped") and self.data == data
+def cell_key(settings: Settings, base: Checkpoint) -> str:
+    return f"{settings.key} {base.name}"
 
 
 def cells_of(view: View, spec: Spec) -> list[Cell]:
     """Each variant with the checkpoints that are eligible at its decision date, or those that are not if it says so."""
-    registered = {model.name: model for model in view.checkpoints() if model.source and not model.parent}
+    registered = {model.name: model for model in view.checkpoints(include_tainted=True) if model.source}
 
     @cache
     def suite(name: str) -> list[Checkpoint]:
         listed = catalogue.suite(name) if name.lower() in catalogue.SUITES else []
-        members = {e.name: Checkpoint(e.name, e.suite, e.source, view.instant(e.cutoff)) for e in listed}
+        members = {
+            entry.name: Checkpoint(entry.name, entry.suite, entry.source, view.instant(entry.cutoff))
+            for entry in listed
+        }
         label = listed[0].suite if listed else name
-        members |= {n: replace(m, suite=label) for n, m in registered.items() if n in members or m.suite == label}
+        for model in registered.values():
+            if model.name in members or model.suite == label:
+                members[model.name] = replace(model, suite=label)
         if not members:
             known = sorted({*catalogue.SUITES, *(model.suite for model in registered.values() if model.suite)})
             raise InputError(f"There is no suite {name!r}. The suites: {', '.join(known)}.")
@@ -52,7 +47,7 @@ def cells_of(view: View, spec: Spec) -> list[Cell]:
 
     @cache
     def checkpoint(name: str) -> list[Checkpoint]:
-        model = registered.get(name) or view.lineage(name)[-1]
+        model = registered.get(name) or view.lineage(name, even_if_tainted=True)[-1]
         if model.parent or not model.source:
             raise InputError(f"{name!r} is not a pretrained checkpoint with a source, so a study cannot adapt it.")
         entry = catalogue.find(model.name)  # a copy under a catalogue name is still of that suite
@@ -84,7 +79,10 @@ def check(view: View, spec: Spec, cells: Sequence[Cell]) -> None:
             raise LookaheadError(f"{key_of(spec, first, 'asof')}: {view.show(asof)} is after {view.show(view.asof)}.")
         where = key_of(spec, first, "checkpoints")
         if first.settings.vintages == "eligible" and (arm == HEADLINE or where.startswith("arms.")):
-            for model in (view.lineage(name)[-1] for name in {*first.checkpoints} - {cell.base.name for cell in own}):
+            for model in (
+                view.lineage(name, even_if_tainted=True)[-1]
+                for name in {*first.checkpoints} - {cell.base.name for cell in own}
+            ):
                 if model.cutoff > asof:
                     raise LookaheadError(
                         f"{where}: {model.name!r} is not eligible as of {view.show(asof)}: its cutoff is "
@@ -123,25 +121,3 @@ def select(cells: Sequence[Cell], only: Collection[str]) -> list[Cell]:
     if not chosen:
         raise InputError(f"No cell of the study is in all of: {', '.join(only)}.")
     return chosen
-
-
-def data_state(view: View, spec: Spec) -> str:
-    """Changes whenever the articles that a study reads, or the results that it has, may have changed."""
-    if all(variant.settings.until <= view.asof for variant in spec.variants):
-        return str(view.data_load())
-    return f"{view.data_load()} {view.sql('select count(*) from articles').iat[0, 0]}"
-
-
-def recorded(view: View, data: str) -> dict[str, Outcome]:
-    """What all of the store's studies know about each cell, a final outcome before any other."""
-    found = [
-        (key, Outcome(*outcome)) for record in view.studies().values() for key, outcome in record["outcomes"].items()
-    ]
-    return dict(sorted(found, key=lambda item: item[1].is_final(data)))
-
-
-def record(view: View, spec: Spec, cells: Sequence[Cell], news: Mapping[str, Outcome], data: str) -> None:
-    """Record the study. The others' outcomes are read afresh, since another process may be running another part."""
-    outcomes = recorded(view.unpinned(), data) | dict(news)
-    own = {cell.key: outcomes[cell.key] for cell in cells if cell.key in outcomes}
-    view.record_study(spec.name, {"document": spec.document, "recipe": spec.recipe, "outcomes": own})

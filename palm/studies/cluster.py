@@ -16,9 +16,8 @@ import numpy as np
 from palm.machine import Machine
 from palm.models.prompts import Prompt
 from palm.models.settings import FitSettings
-from palm.studies.jobs import Job
-from pitstore import Checkpoint, InputError, View
-from pitstore.registry import hub_cache, weights
+from palm.studies.job import Job
+from pitstore import Checkpoint, InputError, View, borrowed_weights, fetch_weights
 
 if TYPE_CHECKING:
     from palm.models.fitting import FitResult
@@ -40,11 +39,11 @@ class Worker:
         self.base, self.machine, self.cleanup = base, machine, ExitStack()
         self.loaded: Backbone | None = None
         if not keep_weights:
-            self.cleanup.enter_context(hub_cache.borrowed(base))
+            self.cleanup.enter_context(borrowed_weights(base))
 
     @cached_property
     def verified(self) -> Checkpoint:
-        return weights.fetch(self.base)
+        return fetch_weights(self.base)
 
     def backbone(self, precision: str) -> "Backbone":
         """The driver names the precision each time: left to itself, a worker on another node might choose another."""
@@ -173,11 +172,13 @@ def run(jobs: Sequence[Job], machine: Machine, address: str, cores: int | None) 
 
 def share(nodes: Sequence[dict[str, float]], device: str | None, cores: int | None) -> tuple[dict[str, int], int]:
     """What a job asks for, and how many jobs fit: one GPU each where there are GPUs, else a share of the cores."""
-    if (gpus := int(sum(node.get("GPU", 0) for node in nodes))) and device != "cpu":
+    gpus = int(sum(node.get("GPU", 0) for node in nodes))
+    if gpus and device != "cpu":
         return {"num_gpus": 1, "num_cpus": cores or 1}, gpus
     counts = [int(node["CPU"]) for node in nodes if node.get("CPU", 0) >= 1]
     cores = cores or min([MOST_CORES, *counts])
-    if not (room := sum(count // cores for count in counts)):
+    room = sum(count // cores for count in counts)
+    if not room:
         raise InputError(f"No node of the cluster has {cores} cores. Add nodes, or lower --cores.")
     return {"num_cpus": cores}, room
 

@@ -6,12 +6,13 @@ from operator import attrgetter
 
 import pandas as pd
 
-from palm.jobs.score_result import SAFE_TARGETS
-from palm.studies import cells as table
+from palm.grouping import grouped
 from palm.studies import spec as specs
-from palm.studies.grouping import grouped
+from palm.studies.cells import Cell, cells_of
+from palm.studies.outcomes import Outcome, read_outcomes
 from palm.studies.spec import HEADLINE, Variant
 from pitstore import InputError, LookaheadError, Store, View
+from pitstore.terms import SAFE_TARGETS
 
 NO_SUITE = "no suite"
 RUNS_AT_A_TIME = 100  # the metric views rank every score of the runs that they are given
@@ -30,7 +31,8 @@ class Results:
         self.given = (source if isinstance(source, View) else source.asof(allow_lookahead=True)).pinned()
         self.view, records = self.given.strict(), self.given.studies()
         if name not in records:
-            raise InputError(f"No study is named {name!r}. The studies: {', '.join(records) or 'none'}.")
+            asof = self.view.show(self.view.asof)
+            raise InputError(f"No study is named {name!r} as of {asof}. The studies: {', '.join(records) or 'none'}.")
         record = records[name]
         document = record["document"]
         if self.given.target != "close-close":
@@ -43,12 +45,10 @@ class Results:
             raise LookaheadError(f"As of {self.view.show(self.view.asof)}, the window of {name} has not begun.")
         if self.headline.is_lookahead and not self.given.allow_lookahead:
             raise LookaheadError(f"The study {name} uses the paper target, so it needs a view that allows look-ahead.")
-        self.variants = [
-            variant
-            for variant in self.spec.variants
-            if variant.settings.asof < self.view.asof and variant.is_lookahead <= self.given.allow_lookahead
-        ]
-        self._outcomes = {key: table.Outcome(*outcome) for key, outcome in record["outcomes"].items()}
+        self.variants = [variant for variant in self.spec.variants if variant.settings.asof < self.view.asof]
+        if not self.given.allow_lookahead:
+            self.variants = [variant for variant in self.variants if not variant.is_lookahead]
+        self._outcomes = read_outcomes(record)
         self._measured: dict[tuple[Variant, str], pd.DataFrame] = {}
         self._daily: dict[tuple[Variant, str], pd.DataFrame] = {}
 
@@ -56,12 +56,12 @@ class Results:
     def cells(self) -> dict[Variant, pd.DataFrame]:
         """For each variant, a row for each checkpoint: its status, and the names of its adapter and runs."""
         rows: dict[Variant, list[dict]] = {variant: [] for variant in self.variants}
-        for cell in table.cells_of(self.view, self.spec):
+        for cell in cells_of(self.view, self.spec):
             base, age = cell.base, cell.variant.settings.asof - cell.base.cutoff
             facts = {"checkpoint": base.name, "suite": base.suite or NO_SUITE, "cutoff": self.view.show(base.cutoff)}
             facts |= {"staleness_years": age / pd.Timedelta(days=365.25)}
-            rows.get(cell.variant, []).append(facts | self._outcomes.get(cell.key, table.Outcome())._asdict())
-        columns = ["checkpoint", "suite", "cutoff", "staleness_years", *table.Outcome._fields[:5]]
+            rows.get(cell.variant, []).append(facts | self._outcome(cell)._asdict())
+        columns = ["checkpoint", "suite", "cutoff", "staleness_years", "status", "base_run", "run", "adapter", "reason"]
         kinds = dict.fromkeys(columns, "str") | {"staleness_years": float}
         return {variant: pd.DataFrame(own, columns=columns).astype(kinds) for variant, own in rows.items()}
 
@@ -74,18 +74,41 @@ class Results:
     @property
     def is_stale(self) -> bool:
         """Whether data has been ingested or withdrawn since some cell ran."""
-        load = str(self.view.data_load())
-        return any((outcome.data or load).split()[0] != load for outcome in self._outcomes.values())
+        data_load = self.view.recorder.data_load()
+        return any(outcome.data_load < data_load for outcome in self._outcomes.values())
+
+    @cached_property
+    def _taints(self) -> dict[str, str]:
+        return {model.name: model.taint for model in self.view.checkpoints(include_tainted=True) if model.taint}
+
+    def _outcome(self, cell: Cell) -> Outcome:
+        """A cell whose base or adapter has since been tainted has failed, and what is tainted is in no figure."""
+        outcome = self._outcomes.get(cell.key, Outcome())
+        if cell.base.name in self._taints:
+            return Outcome("failed", reason=self._taints[cell.base.name])
+        if outcome.adapter in self._taints:
+            return Outcome("failed", outcome.base_run, reason=self._taints[outcome.adapter])
+        return outcome
+
+    def caveats(self, *variants: Variant) -> list[str]:
+        """What has to be said before any figure of these variants: suspect runs, and tainted checkpoints."""
+        cells = pd.concat([self.cells[variant] for variant in variants])
+        runs = cells[["base_run", "run"]].stack().dropna().unique().tolist()
+        taints = (reason for reason in cells["reason"].unique() if reason in self._taints.values())
+        return [
+            *map(str, self.view.caveats(runs)),
+            *(f"TAINTED, and left out of every figure: {taint}" for taint in taints),
+        ]
 
     def of_kind(self, *kinds: str) -> list[Variant]:
         return [variant for variant in self.variants if variant.kind in kinds]
 
     def status(self) -> pd.DataFrame:
         """All cells in one table, with their arm and setting."""
-        frames = (
-            cells.assign(arm=v.arm, setting=v.label + " (validation)" * v.is_validation, is_lookahead=v.is_lookahead)
-            for v, cells in self.cells.items()
-        )
+        frames = []
+        for variant, cells in self.cells.items():
+            setting = f"{variant.label} (validation)" if variant.is_validation else variant.label
+            frames.append(cells.assign(arm=variant.arm, setting=setting, is_lookahead=variant.is_lookahead))
         return pd.concat(frames, ignore_index=True)
 
     def measured(self, variant: Variant, target: str | None = None) -> pd.DataFrame:

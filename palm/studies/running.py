@@ -5,17 +5,16 @@ from collections.abc import Collection, Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 
+from palm.grouping import grouped
 from palm.machine import Machine
-from palm.studies import cells as table
 from palm.studies import spec as specs
-from palm.studies.cells import Cell, Outcome
-from palm.studies.grouping import grouped
+from palm.studies.cells import Cell, cell_key, cells_of, check, select
 from palm.studies.inputs import Inputs
-from palm.studies.jobs import Job
+from palm.studies.job import Job
+from palm.studies.outcomes import Ledger, Outcome
 from palm.studies.sizing import DryRun, size_up
 from palm.studies.summary import Summary
-from pitstore import InputError, LookaheadError, Store, View
-from pitstore.registry.checkpoints import check_name
+from pitstore import InputError, LookaheadError, Store, View, check_name
 
 log = logging.getLogger(__name__)
 
@@ -43,20 +42,20 @@ def study(
     view = source if isinstance(source, View) else source.asof(allow_lookahead=True)
     machine, inputs = machine or Machine(), Inputs(view)
     parsed = _read(inputs.strict, spec, recipe, machine)
-    everything = table.cells_of(inputs.strict, parsed)
-    table.check(inputs.strict, parsed, everything)
-    cells = table.select(everything, [only] if isinstance(only, str) else only or ())
+    everything = cells_of(inputs.strict, parsed)
+    check(inputs.strict, parsed, everything)
+    cells = select(everything, [only] if isinstance(only, str) else only or ())
     for variant in (cell.variant for cell in cells):
         if variant.is_lookahead and not view.allow_lookahead:
             raise LookaheadError(f"The arm {variant.arm} looks ahead. Pass the store, or a view that allows that.")
 
     headline = parsed.variants[0].settings
     machine = replace(machine, precision=headline.precision, norm_eps=headline.norm_eps)
-    data = table.data_state(inputs.strict, parsed)
-    jobs = _jobs(inputs, everything, cells, table.recorded(view.unpinned(), data), data, keep_weights)
+    ledger = Ledger(inputs.strict, parsed, everything)
+    jobs = _jobs(inputs, everything, cells, ledger, keep_weights)
     if dry_run:
         return size_up(parsed, inputs, cells, jobs, machine)
-    if jobs and inputs.window(headline).articles.empty:
+    if jobs and inputs.window(headline).goal.articles.empty:
         keys = ", ".join(key for key in ("asof", "until", "feeds", "tickers") if getattr(headline, key))
         raise InputError(
             f"{keys}: there are no articles after {view.show(headline.asof)} and up to "
@@ -64,12 +63,12 @@ def study(
         )
     with closing(_run(jobs, machine, ray, cores)) as finished:
         for number, job in enumerate(finished, 1):
-            news = {f"{cell.key} {job.base.name}": job.outcomes[cell]._replace(data=data) for cell in job.cells}
-            table.record(view, parsed, everything, news, data)
+            news = {cell_key(settings, job.base): outcome for settings, outcome in job.outcomes.items()}
+            ledger.record(news)
             tally = _tally([news[cell.key] for cell in cells if cell.key in news])
             log.info("[%d/%d] %s: %s", number, len(jobs), job.base.name, tally)
     if not jobs:
-        table.record(view, parsed, everything, {}, data)
+        ledger.record({})
     return Summary.gather(view.unpinned(), parsed.name, cells, len(jobs))
 
 
@@ -79,7 +78,9 @@ def _read(view: View, source: specs.Source, recipe: str | None, machine: Machine
         if recipe not in specs.RECIPES:
             raise InputError(f"Unknown recipe {recipe!r}. Choose from {', '.join(specs.RECIPES)}.")
         name, document = f"{name}-{recipe}", document | specs.RECIPES[recipe]
-    document |= {key: value for key in specs.ONLY_AT_THE_TOP if (value := getattr(machine, key)) is not None}
+    for key in specs.ONLY_AT_THE_TOP:
+        if getattr(machine, key) is not None:
+            document[key] = getattr(machine, key)
     return specs.parse(check_name(name), document, view.zone, recipe)
 
 
@@ -87,14 +88,13 @@ def _jobs(
     inputs: Inputs,
     everything: Sequence[Cell],
     cells: Sequence[Cell],
-    known: dict[str, Outcome],
-    data: str,
+    ledger: Ledger,
     keep_weights: bool,
 ) -> list[Job]:
     # A checkpoint keeps the precision of its first cells, so that a study resumed elsewhere does not start again.
-    outcomes = ((cell.base.name, known.get(cell.key, Outcome())) for cell in everything)
+    outcomes = ((cell.base.name, ledger.outcome(cell)) for cell in everything)
     precisions = {name: outcome.precision for name, outcome in outcomes if outcome.base_run}
-    unfinished = (cell for cell in cells if not known.get(cell.key, Outcome()).is_final(data))
+    unfinished = (cell for cell in cells if not ledger.is_final(cell))
     jobs = []
     for own in grouped(unfinished, lambda cell: cell.base.name):
         base, settings = own[0].base, list(dict.fromkeys(cell.variant.settings for cell in own))

@@ -25,6 +25,7 @@ class Summary:
     cells: pd.DataFrame
     results: Results
     n_jobs: int  # that had anything to do
+    caveats: Sequence[str] = ()  # of the headline's runs, whenever their gain is shown
 
     @classmethod
     def gather(cls, view: View, name: str, asked: Sequence[Cell], n_jobs: int) -> "Summary":
@@ -32,7 +33,8 @@ class Summary:
         keys = {(cell.variant.arm, cell.base.name) for cell in asked}
         cells = results.status()
         is_asked = [key in keys for key in zip(cells["arm"], cells["checkpoint"], strict=True)]
-        return cls(name, cells[is_asked].reset_index(drop=True), results, n_jobs)
+        caveats = results.caveats(results.headline) if n_jobs else []
+        return cls(name, cells[is_asked].reset_index(drop=True), results, n_jobs, caveats)
 
     @property
     def gains(self) -> pd.DataFrame:
@@ -45,6 +47,7 @@ class Summary:
 
     def __repr__(self) -> str:
         sections = [
+            *self.caveats,
             self._tally(),
             self._gain_table(),
             self._reasons("skipped", "Skipped"),

@@ -4,9 +4,11 @@ from typing import Any
 
 import click
 
+from pitstore import catalogue
 from pitstore.cli.common import (
     Commands,
     asof_option,
+    cost_option,
     format_options,
     load_option,
     lookahead_option,
@@ -16,7 +18,6 @@ from pitstore.cli.common import (
     view_options,
 )
 from pitstore.cli.ingest import ingest
-from pitstore.registry import catalogue
 from pitstore.terminal import output as results
 
 
@@ -40,18 +41,18 @@ main.add_command(ingest)
 @click.option("--market", default="XNYS", metavar="CODE", help="The ISO code of the exchange, such as XLON or XTKS.")
 @store_option
 def init(market: str) -> None:
-    """Create a store for a market. Any other command creates one for XNYS.
+    """Create a store for a market. An ingest or a registration creates one for XNYS.
 
     \b
     Example: pitstore init --market XLON
     """
-    click.echo(open_store(market).path)
+    click.echo(open_store(market, create=True).path)
 
 
 @main.command()
 @click.argument("query", required=False)
 @view_options
-@click.option("--cost-bps", default=10.0, help="The trading cost behind the net figures, in basis points.")
+@cost_option
 @format_options
 def sql(
     query: str | None, form: str | None, output: str | None, asof: str | None, cost_bps: float, **view: Any
@@ -89,12 +90,12 @@ def status(**view: Any) -> None:
 @click.option("--json", "as_json", is_flag=True, help="The same as --format json.")
 @store_option
 def audit(form: str, as_json: bool) -> None:
-    """Re-check every adapter's texts, all weights and every score. Exits 1 on a breach.
+    """Read the whole store, and check every adapter's texts, all weights and every score. Exits 1 on a breach.
 
     \b
     Example: pitstore audit --json > audit.json
     """
-    result = open_store(create=False).audit()
+    result = open_store().audit()
     click.echo(result.to_json() if as_json or form == "json" else result)
     if not result.passed:
         raise SystemExit(1)
@@ -165,12 +166,11 @@ def add(name: str | None, source: str | None, cutoff: str | None, suite: str | N
     """
     if name is None and (suite is None or source or cutoff):
         raise click.UsageError("Give a NAME, or only --suite.")
-    store = open_store()
-    added = (
-        [store.add_checkpoint(name, source=source, cutoff=cutoff, suite=suite)]
-        if name
-        else store.add_suite(suite or "")
-    )
+    store = open_store(create=True)
+    if name is None:
+        added = store.add_suite(suite or "")
+    else:
+        added = [store.add_checkpoint(name, source=source, cutoff=cutoff, suite=suite)]
     view = store.asof()
     for checkpoint in added:
         click.echo(f"{checkpoint.name}: cutoff {view.show(checkpoint.cutoff)}, {checkpoint.source or 'no source'}")
@@ -183,18 +183,18 @@ def add(name: str | None, source: str | None, cutoff: str | None, suite: str | N
 @lookahead_option
 @format_options
 def list_checkpoints(form: str | None, output: str | None, **options: Any) -> None:
-    """List the eligible checkpoints.
+    """List the eligible checkpoints, and those that are tainted.
 
     \b
     Example: pitstore checkpoints list --asof 2020-11-30
     """
-    view = open_view(options)
-    table = view.arrow(
-        "select name, suite, parent, cutoff, staleness_years, source, verdict, is_lookahead "
-        "from checkpoints order by cutoff, name"
-    )
-    if form in (None, "table") and not output:
-        import pyarrow as pa
+    import pyarrow as pa
 
-        table = table.set_column(3, "cutoff", pa.array(map(view.show, table["cutoff"].to_pylist()), pa.string()))
+    view = open_view(options)
+    table = view.checkpoint_table()
+    if form in (None, "table") and not output:
+        shown = pa.array(map(view.show, table["cutoff"].to_pylist()), pa.string())
+        table = table.set_column(table.column_names.index("cutoff"), "cutoff", shown)
     results.write(table, form, output)
+    for taint in dict.fromkeys(model.taint for model in view.checkpoints(include_tainted=True) if model.taint):
+        click.echo(taint, err=True)

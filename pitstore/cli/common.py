@@ -1,7 +1,6 @@
 """What the `pitstore` and `palm` commands share: the store and view options, output formats and error handling."""
 
 import errno
-import functools
 import logging
 import sys
 from collections.abc import Callable
@@ -11,9 +10,26 @@ import click
 
 import pitstore
 from pitstore.errors import PitstoreError
+from pitstore.terminal import printable
+from pitstore.terms import DEFAULT_COST_BPS, TARGETS
 
 if TYPE_CHECKING:
     from pitstore import Store
+
+__all__ = [
+    "TIME",
+    "Commands",
+    "asof_option",
+    "cost_option",
+    "format_options",
+    "load_option",
+    "lookahead_option",
+    "open_store",
+    "open_view",
+    "stacked",
+    "store_option",
+    "view_options",
+]
 
 Decorator = Callable[[Callable], Callable]
 TIME = "a date (its end, in market time) or a time"
@@ -36,17 +52,28 @@ class Commands(click.Group):
         try:
             return super().invoke(context)
         except self.refusals as error:
-            raise click.ClickException(str(error)) from None
+            raise _refusal(str(error)) from None
         except OSError as error:
             if error.errno == errno.EPIPE:
                 raise
-            raise click.ClickException(
-                f"{error.strerror or error}" + f": {error.filename}" * bool(error.filename)
-            ) from None
+            reason = error.strerror or str(error)
+            raise _refusal(f"{reason}: {error.filename}" if error.filename else reason) from None
+
+
+def _refusal(message: str) -> click.ClickException:
+    """A message may quote a file's cell or a headline, which must not act on the terminal."""
+    return click.ClickException("\n".join(printable(line) for line in message.split("\n")))
 
 
 def stacked(*decorators: Decorator) -> Decorator:
-    return lambda function: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), function)
+    """One decorator, as if these were written one above the other."""
+
+    def decorate(function: Callable) -> Callable:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
 
 
 def _remember_store(context: click.Context, _option: click.Parameter, path: str | None) -> None:
@@ -65,12 +92,15 @@ asof_option = click.option("--asof", metavar="T", help=f"See only what was known
 load_option = click.option("--load", type=int, metavar="N", help="See the store as it was after load N.")
 target_option = click.option(
     "--target",
-    type=click.Choice(["close-close", "open-close", "paper"]),
+    type=click.Choice(TARGETS),
     default="close-close",
     help="The return that an article is set against.",
 )
 lookahead_option = click.option(
     "--allow-lookahead", is_flag=True, help="Allow deliberate look-ahead, and show what is marked as such."
+)
+cost_option = click.option(
+    "--cost-bps", default=DEFAULT_COST_BPS, help="The cost of trading, in basis points of what is traded."
 )
 view_options = stacked(store_option, asof_option, load_option, target_option, lookahead_option)
 format_options = stacked(
@@ -79,7 +109,8 @@ format_options = stacked(
 )
 
 
-def open_store(market: str | None = None, *, create: bool = True) -> "Store":
+def open_store(market: str | None = None, *, create: bool = False) -> "Store":
+    """Only a command that brings something into a store may create one."""
     return pitstore.open(click.get_current_context().meta.get("store"), market=market, create=create)
 
 

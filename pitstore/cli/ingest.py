@@ -8,18 +8,20 @@ import click
 
 from pitstore.cli.common import Decorator, open_store, stacked, store_option
 from pitstore.ingest import ArticleOptions, PriceOptions, ReturnOptions, ScoreOptions
+from pitstore.ingest.options import FileOptions
 
 
 def file_options(kind: type) -> Decorator:
-    """The FILES argument, and an option for each field of an options class."""
+    """The FILES argument, and an option for each field of an options class. Those of every file come last."""
     options = []
-    for field in reversed(fields(kind)):
+    for field in sorted(fields(kind), key=lambda field: hasattr(FileOptions, field.name)):
         about, flag = dict(field.metadata), "--" + field.name.replace("_", "-")
         if negative := about.pop("negative", None):
             flag += f"/--{negative}"
         if choices := about.pop("choices", None):
             about["type"] = click.Choice(choices)
-        about |= {"is_flag": True} if field.default is False else {}
+        if field.default is False:
+            about["is_flag"] = True
         options.append(click.option(flag, field.name, default=field.default, **about))
     return stacked(click.argument("files", nargs=-1, required=True), *options, store_option)
 
@@ -30,12 +32,8 @@ class TickerList(click.Command):
     def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
         joined: list[str] = []
         for word in args:
-            if (
-                joined[-2:-1] == ["--tickers"]
-                and not word.startswith("-")
-                and "/" not in word
-                and not Path(word).is_dir()
-            ):
+            is_ticker = not word.startswith("-") and "/" not in word and not Path(word).is_dir()
+            if is_ticker and joined[-2:-1] == ["--tickers"]:
                 joined[-1] += f",{word}"
             else:
                 joined.append(word)
@@ -61,7 +59,7 @@ def fnspid(directory: str | None, tickers: tuple[str, ...], start: str | None, u
     \b
     Example: pitstore ingest fnspid ~/FNSPID --from 2014-01-01
     """
-    click.echo(open_store().ingest_fnspid(directory, tickers=tickers or None, start=start, until=until))
+    click.echo(open_store(create=True).ingest_fnspid(directory, tickers=tickers or None, start=start, until=until))
 
 
 @ingest.command()
@@ -72,7 +70,7 @@ def articles(files: tuple[str, ...], **options: Any) -> None:
     \b
     Example: pitstore ingest articles news.csv.gz --feed wire --timezone America/New_York
     """
-    click.echo(open_store().ingest_articles(files, **options))
+    click.echo(open_store(create=True).ingest_articles(files, **options))
 
 
 @ingest.command()
@@ -83,7 +81,7 @@ def prices(files: tuple[str, ...], **options: Any) -> None:
     \b
     Example: pitstore ingest prices AAPL.csv MSFT.csv
     """
-    click.echo(open_store().ingest_prices(files, **options))
+    click.echo(open_store(create=True).ingest_prices(files, **options))
 
 
 @ingest.command()
@@ -94,7 +92,7 @@ def returns(files: tuple[str, ...], **options: Any) -> None:
     \b
     Example: pitstore ingest returns returns-2024-03-01.csv --live
     """
-    click.echo(open_store().ingest_returns(files, **options))
+    click.echo(open_store(create=True).ingest_returns(files, **options))
 
 
 @ingest.command()

@@ -10,7 +10,7 @@ import click
 import duckdb
 
 from pitstore.errors import PitstoreError
-from pitstore.reading.vantage import public_views
+from pitstore.reading.relations import public_views
 from pitstore.terminal import output
 from pitstore.view import View
 

@@ -10,13 +10,14 @@ from pitstore import times
 from pitstore.errors import InputError
 from pitstore.ingest import articles, prices
 from pitstore.ingest.formats import tables
-from pitstore.ingest.loader import IngestReport, loading
+from pitstore.ingest.loader import loading
 from pitstore.ingest.options import ArticleOptions, PriceOptions
 from pitstore.ingest.parsing import days
 from pitstore.ingest.parsing.cells import Filter
+from pitstore.ingest.report import IngestReport
 from pitstore.reading import sampling
-from pitstore.reading.vantage import Vantage
-from pitstore.registry import weights
+from pitstore.registry import hub
+from pitstore.storage.database import Database
 
 REPOSITORY = "Zihan1004/FNSPID"
 NEWS, NEWS_BYTES = "Stock_news/nasdaq_exteral_data.csv", 23_232_979_597
@@ -29,16 +30,16 @@ log = logging.getLogger(__name__)
 
 
 def ingest(
-    vantage: Vantage,
+    database: Database,
     directory: str | os.PathLike | None,
     tickers: sampling.Labels,
     start: times.When | None,
     until: times.When | None,
 ) -> IngestReport:
     wanted = Filter(
-        sampling.ticker_labels(tickers),
-        times.START_OF_TIME if start is None else times.instant(start, vantage.zone, bare=time.min),
-        times.END_OF_TIME if until is None else times.instant(until, vantage.zone),
+        sampling.Sample.of(tickers=tickers).tickers,
+        times.START_OF_TIME if start is None else times.instant(start, database.zone, bare=time.min),
+        times.END_OF_TIME if until is None else times.instant(until, database.zone),
     )
     if wanted.start > wanted.until:
         raise InputError(f"--from {start} is after --until {until}.")
@@ -51,7 +52,7 @@ def ingest(
         )
     if folder / NEWS in news and (folder / NEWS).stat().st_size == NEWS_BYTES:
         news = [file for file in news if file.name != "All_external.csv"]  # the published file holds all of it
-    with loading(vantage) as loader:
+    with loading(database) as loader:
         if news:
             options = ArticleOptions(feed="fnspid")
             loader.read(news, options, partial(articles.read, loader, options, wanted), "articles")
@@ -72,7 +73,7 @@ def _download() -> Path:
 
     log.warning(NOTICE)
     remedy = f"Fetch {NEWS} and {PRICES} by other means, and name the folder that holds them."
-    with weights.downloading(f"the data set {REPOSITORY}", remedy):
+    with hub.downloading(f"the data set {REPOSITORY}", remedy):
         snapshot = Path(hf_hub_download(REPOSITORY, PRICES, repo_type="dataset")).parents[1]
         hf_hub_download(REPOSITORY, NEWS, repo_type="dataset", revision=snapshot.name)
     return snapshot

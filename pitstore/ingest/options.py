@@ -15,6 +15,13 @@ def option(help: str, default: Any = None, **cli: Any) -> Any:
 class FileOptions:
     encoding: str = option("Text encoding, such as cp1252 or utf-16.", "utf-8")
     no_quotes: bool = option("Read quotation marks in a CSV or TSV file as ordinary text.", False)
+    date_order: str | None = option(
+        "How to read 01/02/2020, if the file does not show it.", choices=("mdy", "dmy", "ymd")
+    )
+    timezone: str | None = option("The zone of clock times that name none, such as UTC or America/New_York.")
+    exact_times: bool = option("The file's clocks are all true: take a midnight as that instant, not as a day.", False)
+    known_column: str | None = option("The column that says when a row was known. It may make a stored row earlier.")
+    live: bool = option("Count nothing as available before this ingest.", False)
 
     def __post_init__(self) -> None:
         try:
@@ -29,18 +36,18 @@ class FileOptions:
                 object.__setattr__(self, setting.name, (value,))
 
     def named_columns(self) -> list[str]:
-        given = (getattr(self, setting.name) for setting in fields(self) if setting.name.endswith("_column"))
-        return [name for value in given if value for name in ([value] if isinstance(value, str) else value)]
+        names: list[str] = []
+        for setting in fields(self):
+            value = getattr(self, setting.name)
+            if setting.name.endswith("_column") and value:
+                names += [value] if isinstance(value, str) else value
+        return names
 
 
 @dataclass(frozen=True, kw_only=True)
-class DatedOptions(FileOptions):
+class TickerOptions(FileOptions):
     ticker: str | None = option("The ticker of a file that has no ticker column.")
     ticker_column: str | None = option("The column of tickers.")
-    date_order: str | None = option(
-        "How to read 01/02/2020, if the file does not show it.", choices=("mdy", "dmy", "ymd")
-    )
-    live: bool = option("Count nothing as available before this ingest.", False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,19 +56,17 @@ class NumericOptions(FileOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ArticleOptions(DatedOptions):
+class ArticleOptions(TickerOptions):
     feed: str | None = option("A label for the vendor.  [default: news; for FNSPID's columns, fnspid]")
-    timezone: str | None = option("The zone of clock times that name none, such as UTC or America/New_York.")
     time_column: Sequence[str] = option(
         "The column of stamps. Give it twice for a date and a clock.", (), multiple=True
     )
-    known_column: str | None = option("The column that says when the vendor knew the article.")
     text_column: Sequence[str] = option("The column of titles. Repeat it to add a summary.", (), multiple=True)
     id_column: str | None = option("The column of the vendor's ids, by which outside scores can name articles.")
 
 
 @dataclass(frozen=True, kw_only=True)
-class PriceOptions(DatedOptions, NumericOptions):
+class PriceOptions(TickerOptions, NumericOptions):
     date_column: str | None = option("The column of dates.")
     close_column: str | None = option("The column of closes; beside one named close, of adjusted closes.")
     adjusted: bool | None = option(
@@ -71,7 +76,7 @@ class PriceOptions(DatedOptions, NumericOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReturnOptions(DatedOptions, NumericOptions):
+class ReturnOptions(TickerOptions, NumericOptions):
     date_column: str | None = option("The column of the days on which the returns end.")
     return_column: str | None = option("The column of close-to-close total returns.")
     unit: str | None = option("Whether 1% is written 0.01 or 1.", choices=("fraction", "percent"))

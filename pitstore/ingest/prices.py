@@ -3,25 +3,28 @@
 import re
 from collections.abc import Iterator
 from functools import partial
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pitstore.errors import InputError
 from pitstore.ingest.formats import columns
 from pitstore.ingest.formats.batch import Batch
 from pitstore.ingest.formats.tables import DATA_SUFFIXES, Sources, Table
-from pitstore.ingest.loader import IngestReport, Loader, loading
+from pitstore.ingest.loader import Loader, loading
 from pitstore.ingest.options import PriceOptions
 from pitstore.ingest.parsing import cells, days
 from pitstore.ingest.parsing.cells import Filter
-from pitstore.reading.vantage import Vantage
+from pitstore.ingest.parsing.known_at import KnownAt, known_times
+from pitstore.ingest.report import IngestReport
+from pitstore.storage.database import Database
 
 # FNSPID joins two downloads here. A split between them leaves no mark in the ratio that finds other seams.
 FNSPID_SEAM = np.datetime64("2020-07-06")
+FNSPID_FOLDER = "full_history"
+FNSPID_COLUMNS = {"date", "open", "high", "low", "close", "adjclose", "volume"}
 # How far from each ratio a split can land, given the day's own move. 3:2 is narrow: real falls of a third abound.
 SPLITS = {1.5: 0.04} | dict.fromkeys((2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100), 0.12)
 SYMBOL = re.compile(r"\^?[A-Z]{1,5}([.-][A-Z]{1,2})?")
@@ -32,28 +35,33 @@ TOO_SHORT = (
 )
 
 
-def ingest(vantage: Vantage, sources: Sources, options: PriceOptions) -> IngestReport:
-    with loading(vantage, live=options.live) as loader:
+def ingest(database: Database, sources: Sources, options: PriceOptions) -> IngestReport:
+    with loading(database, live=options.live) as loader:
         loader.read(sources, options, partial(read, loader, days.Sessions(loader.calendar), options, None), "returns")
     return loader.report
 
 
 def read(loader: Loader, sessions: days.Sessions, options: PriceOptions, fnspid: Filter | None, table: Table) -> None:
     """Read one file. `fnspid` is the filter of an FNSPID ingest, whose files are all named after their tickers."""
-    is_fnspid = fnspid is not None or "full_history" in table.file
+    is_fnspid = fnspid is not None or _is_from_fnspid(table)
     if fnspid and fnspid.tickers is not None and _stem(table) not in fnspid.tickers:
         loader.leave_out(1)
         return
     for series, ticker, n_header_rows in _series(table):
-        places = _find_columns(series, options)
+        known = KnownAt(series, options, sessions.zone)
+        places = _find_columns(series, options) | known.places
+        batch = series.whole(**places)
+        batch.keep(batch.array("record") > n_header_rows)
+        if not len(batch):
+            loader.account(batch, 0)
+            continue
         if places["ticker"] is None:
             ticker = options.ticker or ticker or (_stem(table) if is_fnspid else _ticker_from_name(table))
         if not is_fnspid:
             loader.describe(series, places | ({"ticker": repr(ticker)} if places["ticker"] is None else {}))
-        batch = series.whole(**places)
-        batch.keep(batch.array("record") > n_header_rows)
         cells.read_tickers(batch, ticker)
         sessions.place(batch, cells.date_reader(series, places["date"] or 0, options))
+        known.read(batch)
         for name in ("close", "adjusted", "open"):
             if name in batch:
                 batch[f"{name}_price"] = cells.number_reader(series, places[name], options)(batch[name])
@@ -61,11 +69,21 @@ def read(loader: Loader, sessions: days.Sessions, options: PriceOptions, fnspid:
             if name in batch:
                 batch.reject(~(batch.array(f"{name}_price") > 0), "no positive close", name)
         rows = _returns(loader, sessions, batch, options, is_fnspid=is_fnspid)
+        if known.places:
+            loader.remark(days.KNOWN_LATE, sessions.count_late(rows))
         if fnspid:
             kept = rows.filter(fnspid.has_time(rows["available_at"].to_numpy()))
             loader.leave_out(len(rows) - len(kept))
             rows = kept
         loader.take("returns", rows, batch)
+
+
+def _is_from_fnspid(table: Table) -> bool:
+    """FNSPID's prices are known by the exact name of their folder and by their columns, together."""
+    if Path(table.file).absolute().parent.name != FNSPID_FOLDER:
+        return False
+    names = {columns.plain(name) for name in table.header.names}
+    return {"date", "open", "close", "adjclose"} <= names <= FNSPID_COLUMNS
 
 
 def _series(table: Table) -> Iterator[tuple[Table, str | None, int]]:
@@ -123,10 +141,15 @@ def _returns(
     close, adjusted = batch.array(present[0]), batch.array("adjusted_price" if "adjusted" in batch else "close_price")
     growth = adjusted[end] / adjusted[end - 1]
     if "adjusted" in batch:
-        is_void = _is_seam(close, adjusted, end) | (is_fnspid & (sessions.dates[session[end]] == FNSPID_SEAM))
+        is_false = _is_seam(close, adjusted, end)
+        is_void = is_false.copy()
+        if is_fnspid:  # every ticker is in doubt on that day, but only a jump is surely no return
+            at_seam = np.flatnonzero(sessions.dates[session[end]] == FNSPID_SEAM)
+            is_void[at_seam] = True
+            is_false[at_seam] |= _is_near_split(growth[at_seam])
         loader.remark("close-to-close returns left out at a seam between two downloads", is_void.sum())
     else:
-        is_void = _is_near_split(growth) & (not options.adjusted)
+        is_void = is_false = _is_near_split(growth) & (not options.adjusted)
         if options.adjusted is None and is_void.any():
             raise _split_doubt(batch, end[is_void][0], growth[is_void][0])
         loader.remark("close-to-close returns left out as splits", is_void.sum())
@@ -134,8 +157,17 @@ def _returns(
 
     opens = batch.array("open_price")[end] if "open" in batch else np.full(len(end), np.nan)
     open_close = close[end] / np.where(opens > 0, opens, np.nan) - 1
-    rows = sessions.returns(batch["ticker"].take(end), session[end], np.where(is_void, np.nan, growth - 1), open_close)
-    return rows.filter(pc.or_(rows["close_close"].is_valid(), rows["open_close"].is_valid()))
+    known = known_times(batch)
+    rows = sessions.returns(
+        batch,
+        end,
+        np.fmax(known[end - 1], known[end]),  # a return is known once both of its prices are
+        close_close=np.where(is_void, np.nan, growth - 1),
+        open_close=open_close,
+        left_out=np.where(is_false, growth - 1, np.nan) if is_false.any() else None,
+    )
+    has_nothing = is_void & ~is_false & ~np.isfinite(open_close)
+    return rows.filter(~has_nothing) if has_nothing.any() else rows
 
 
 def _is_seam(close: np.ndarray, adjusted: np.ndarray, end: np.ndarray) -> np.ndarray:

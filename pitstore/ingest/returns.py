@@ -10,17 +10,20 @@ from pitstore.errors import InputError
 from pitstore.ingest.formats import columns
 from pitstore.ingest.formats.batch import Batch
 from pitstore.ingest.formats.tables import Sources, Table
-from pitstore.ingest.loader import IngestReport, Loader, loading
+from pitstore.ingest.loader import Loader, loading
 from pitstore.ingest.options import ReturnOptions
 from pitstore.ingest.parsing import cells, days
-from pitstore.reading.vantage import Vantage
+from pitstore.ingest.parsing.known_at import KnownAt, known_times
+from pitstore.ingest.parsing.numbers import NumberReader
+from pitstore.ingest.report import IngestReport
+from pitstore.storage.database import Database
 
 CRSP_MISSING = (-55, -66, -77, -88, -99)
 VALUES = ("close_close", "open_close", "delisting")
 
 
-def ingest(vantage: Vantage, sources: Sources, options: ReturnOptions) -> IngestReport:
-    with loading(vantage, live=options.live) as loader:
+def ingest(database: Database, sources: Sources, options: ReturnOptions) -> IngestReport:
+    with loading(database, live=options.live) as loader:
         loader.read(sources, options, partial(read, loader, days.Sessions(loader.calendar), options), "returns")
     return loader.report
 
@@ -37,12 +40,15 @@ def read(loader: Loader, sessions: days.Sessions, options: ReturnOptions, table:
         "open_close": header.find(columns.OPEN_CLOSE),
         "delisting": header.find(columns.DELISTING),
     }
+    known = KnownAt(table, options, sessions.zone)
+    places |= known.places
     loader.describe(table, {"date": date, **places})
     dates = cells.date_reader(table, date, options)
     numbers = {name: cells.number_reader(table, places[name], options) for name in VALUES}
     for batch in table.batches(date=date, **places):
         cells.read_tickers(batch, options.ticker)
         sessions.place(batch, dates)
+        known.read(batch)
         if "start" in batch:
             is_daily = sessions.days(batch["start"], dates) == sessions.dates[batch.array("session") - 1]
             batch.reject(~is_daily, "does not start on the trading day before", "start")
@@ -51,18 +57,16 @@ def read(loader: Loader, sessions: days.Sessions, options: ReturnOptions, table:
                 f"{table.file} has returns only at the ends of weeks or months, so they seem not to be daily. "
                 "If they are, add a start_date column with the trading day before each."
             )
-        own, within, delisting = (
-            _fractions(batch, name, numbers[name](batch[name]), options.unit)
-            if name in batch
-            else np.full(len(batch), np.nan)
-            for name in VALUES
-        )
+        own, within, delisting = (_fractions(batch, name, numbers[name], options.unit) for name in VALUES)
         batch["total"] = np.where(np.isnan(delisting), own, (1 + np.nan_to_num(own)) * (1 + delisting) - 1)
         batch["within"] = within
         batch.reject(np.isnan(batch.array("total")) & np.isnan(within), "no readable return", "close_close")
         batch.reject((batch.array("total") < -1) | (batch.array("within") < -1), "a loss of over 100%", "close_close")
         days.one_per_day(batch, ["total", "within"])
-        rows = sessions.returns(batch["ticker"], batch.array("session"), batch.array("total"), batch.array("within"))
+        every = np.arange(len(batch))
+        rows = sessions.returns(batch, every, known_times(batch), batch.array("total"), batch.array("within"))
+        if known.places:
+            loader.remark(days.KNOWN_LATE, sessions.count_late(rows))
         loader.take("returns", rows, batch)
 
 
@@ -72,9 +76,12 @@ def _is_periodic(sessions: days.Sessions, batch: Batch) -> bool:
     return len(session) >= 3 and any((last.to_period(period) != following.to_period(period)).all() for period in "WM")
 
 
-def _fractions(batch: Batch, name: str, values: np.ndarray, unit: str | None) -> np.ndarray:
+def _fractions(batch: Batch, name: str, read_numbers: NumberReader, unit: str | None) -> np.ndarray:
     """Scale what has no percent sign. Without a unit, refuse values that look like percentages."""
-    is_bare = ~np.asarray(pc.ends_with(batch[name], "%"))
+    if name not in batch:
+        return np.full(len(batch), np.nan)
+    values = read_numbers(batch[name])
+    is_bare = ~np.asarray(pc.match_substring(batch[name], "%"))
     if unit == "percent":
         return np.where(is_bare, values / 100, values)
     values = np.where(np.isin(values, CRSP_MISSING), np.nan, values)

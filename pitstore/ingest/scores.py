@@ -1,29 +1,30 @@
-"""Takes an outside model's scores, under the same eligibility rule as our own."""
+"""Takes an outside model's scores, under the same eligibility rule as our own. Their run is declared."""
 
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pitstore import times
-from pitstore.errors import InputError, LookaheadError, StoreError
+from pitstore.errors import InputError, StoreError
 from pitstore.ingest.formats import columns
 from pitstore.ingest.formats.batch import Batch
 from pitstore.ingest.formats.tables import Sources, Table
-from pitstore.ingest.loader import IngestReport, Loader, loading
+from pitstore.ingest.loader import Loader, loading
 from pitstore.ingest.options import ScoreOptions
-from pitstore.ingest.parsing import cells
+from pitstore.ingest.parsing import cells, known_at
+from pitstore.ingest.report import IngestReport
 from pitstore.reading.vantage import Vantage
-from pitstore.registry import checkpoints, runs
-from pitstore.registry.checkpoints import Named
+from pitstore.registry import checkpoints, eligibility, registration, run_states, runs, scores
+from pitstore.registry.checkpoints import Lineage, Named
 from pitstore.storage import loads
-from pitstore.storage.database import Connection, arrow
+from pitstore.storage.database import Connection, Database, arrow
 from pitstore.terminal import count
 
 SETTINGS = {"source": "outside"}
+KNOWN_LATE = "scores that count only from their known-at time, which is after their article"
 # A vendor's id names one story, and so one article for each of its tickers.
 MATCH = """
     with candidates as not materialized (
@@ -32,10 +33,10 @@ MATCH = """
         where $feed is null or feed = $feed
     ),
     matches as (
-        select _file.record, _file.score, _file.ticker as wanted_ticker, candidates.*
+        select _file.* exclude (id), candidates.*
         from _file inner join candidates on candidates.article_id = try_cast(_file.id as uuid)
         union
-        select _file.record, _file.score, _file.ticker, candidates.*
+        select _file.* exclude (id), candidates.*
         from _file inner join candidates on candidates.vendor_id = _file.id
     )
     select * exclude (wanted_ticker, feed, vendor_id) replace (article_id::varchar as article_id),
@@ -48,81 +49,110 @@ MATCH = """
 """
 
 
-def ingest(vantage: Vantage, sources: Sources, checkpoint: Named, name: str, options: ScoreOptions) -> IngestReport:
-    vantage = replace(vantage, allow_lookahead=options.allow_lookahead)
-    chain = checkpoints.lineage(vantage, checkpoint)
-    cutoff = checkpoints.knows_until(chain)
-    with loading(vantage.everything()) as loader:
+def ingest(database: Database, sources: Sources, checkpoint: Named, name: str, options: ScoreOptions) -> IngestReport:
+    omniscient = Vantage.omniscient(database)
+    guarded = replace(omniscient, allow_lookahead=options.allow_lookahead)
+    lineage = eligibility.lineage(guarded, checkpoint)
+    with loading(database, live=options.live) as loader:
         matched: list[pa.Table] = []
-        loader.read(sources, options, partial(_match, loader, options, cutoff, matched), "scores")
+        loader.read(
+            sources, options, partial(_match, loader, options, checkpoints.knows_until(lineage), matched), "scores"
+        )
         offered = pa.concat_tables(matched)
-        available = offered["available_at"].to_numpy()
-        if (n_early := int((available <= cells.as_numpy(cutoff)).sum())) and not options.allow_lookahead:
-            raise LookaheadError(
-                f"{n_early:,} of {count(len(offered), 'score')} are for articles that {chain[-1].name!r} could have "
-                f"read: its cutoff is {vantage.show(cutoff)}. Nothing was stored. Pass --skip-ineligible to leave them "
-                "out, or --allow-lookahead to keep them in a marked run."
-            )
-        earliest = times.instant(f"{available.min()}Z", vantage.zone)
-        run = runs.plan(vantage, name, chain[-1], SETTINGS, earliest, None)
-        checkpoints.register(vantage, chain[:1])
-        with vantage.everything().connect("_runs") as connection:
-            run_id = runs.find(connection, run)[1] or loader.write_id
+        run = _plan(guarded, name, lineage, offered)
+        registration.register(database, lineage[:1])
+        with omniscient.connect("_runs", scores.ROWS) as connection:
+            run_id = runs.find(connection, run).run_id or loader.write_id
             seen_load = loads.pin(connection, None).load
             connection.register("_offered", offered.append_column("key", pa.nulls(len(offered), pa.string())))
-            values = {"run_id": run_id, "checkpoint": run.checkpoint, "is_lookahead": run.is_lookahead}
-            rows = arrow(connection, runs.WITH_PROVENANCE, values)
+            rows = scores.rows_of(connection, omniscient, run, run_id, lineage[-1].name)
         loader.add("scores", rows)
 
         def enter_run(connection: Connection) -> None:
-            loader.report.run = runs.find(connection, run)[0]
-            if runs.enter(connection, run, loader.write_id, seen_load) != run_id:
+            omniscient.define(connection, "_runs")
+            entered = runs.enter(connection, run, loader.write_id, seen_load)
+            if entered.run_id != run_id:
                 raise StoreError(f"The run {run.name!r} changed during the ingest. Repeat the command.")
+            loader.report.run = entered.name
 
         loader.before_finishing = enter_run
+    loader.report.caveats = list(map(str, run_states.suspicions(omniscient, [loader.report.run or name])))
     return loader.report
 
 
-def _match(loader: Loader, options: ScoreOptions, cutoff: datetime, matched: list[pa.Table], table: Table) -> None:
-    header = table.header
-    score = header.require(columns.SCORE, options.score_column, "scores", "Name it with --score-column.")
-    batch = table.whole(
-        id=header.require(columns.ARTICLE_ID, options.id_column, "article ids", "Name it with --id-column."),
-        ticker=header.find(columns.TICKER),
-        cell=score,
+def _plan(vantage: Vantage, name: str, lineage: Lineage, offered: pa.Table) -> runs.Run:
+    available = offered["available_at"].to_numpy()
+    earliest = available.min().item().replace(tzinfo=UTC)
+    n_early = int((available <= cells.as_numpy(checkpoints.knows_until(lineage))).sum())
+    advice = (
+        f"That goes for {n_early:,} of {count(len(offered), 'score')}, so nothing was stored. Pass --skip-ineligible "
+        "to leave them out, or --allow-lookahead to keep them in a marked run."
     )
-    batch["id"] = cells.ids(batch["id"])
-    batch["score"] = cells.number_reader(table, score, options)(batch["cell"])
-    batch.reject(np.isnan(batch.array("score")), "no readable score", "cell")
-    is_probability = len(batch) > 0 and bool(((batch.array("score") >= 0) & (batch.array("score") <= 1)).all())
-    if is_probability and not options.score_column and header.find(["label"]) is not None:
-        raise InputError(
-            f"{table.file} has a label beside scores from 0 to 1, so they seem to be a classifier's confidence. Give "
-            "a signed score, such as p(positive) - p(negative), or pass --score-column if higher does mean a rise."
-        )
-    found = _articles(loader.vantage, batch, options.feed)
-    batch.reject(~np.isin(batch.array("record"), found["record"].to_numpy()), "no such article", "id")
-    if len(ambiguous := found.filter(found["is_ambiguous"])):
+    eligibility.check_scoring(vantage, lineage, earliest, advice)
+    return runs.plan(vantage, name, lineage[-1], SETTINGS, earliest, None, runs.Origin(kind="file"))
+
+
+def _match(loader: Loader, options: ScoreOptions, cutoff: datetime, matched: list[pa.Table], table: Table) -> None:
+    batch = _read(loader, options, table)
+    found = _articles(loader.database, batch, options.feed)
+    records = found["record"].to_numpy()
+    batch.reject(~np.isin(batch.array("record"), records), "no such article", "id")
+    ambiguous = found.filter(found["is_ambiguous"])
+    if len(ambiguous):
         raise InputError(
             f"{table.file}, record {ambiguous['record'][0]}: this vendor id names articles of several feeds or "
             "versions. Pass --feed, or use the article_id of the `articles` view."
         )
     distinct = found.select(["article_id", "score"]).to_pandas().drop_duplicates()["article_id"]
     is_contested = found["article_id"].to_pandas().isin(distinct[distinct.duplicated()]).to_numpy()
-    is_skipped = (found["available_at"].to_numpy() <= cells.as_numpy(cutoff)) & options.skip_ineligible
-    for mask, reason in (
-        (is_contested, "different scores for one article"),
-        (is_skipped, "not after the checkpoint's cutoff"),
-    ):
-        batch.reject(np.isin(batch.array("record"), found["record"].to_numpy()[mask]), reason, "id")
-    matched.append(found.filter(np.isin(found["record"].to_numpy(), batch.array("record"))))
-    loader.account(batch, len(matched[-1]))
+    batch.reject(np.isin(batch.array("record"), records[is_contested]), "different scores for one article", "id")
+    if options.skip_ineligible:
+        is_early = found["available_at"].to_numpy() <= cells.as_numpy(cutoff)
+        batch.reject(np.isin(batch.array("record"), records[is_early]), "not after the checkpoint's cutoff", "id")
+    kept = found.filter(np.isin(records, batch.array("record")))
+    loader.remark(KNOWN_LATE, (kept["known_at"].to_numpy() > kept["available_at"].to_numpy()).sum())
+    loader.account(batch, len(kept))
+    matched.append(kept)
 
 
-def _articles(vantage: Vantage, batch: Batch, feed: str | None) -> pa.Table:
+def _read(loader: Loader, options: ScoreOptions, table: Table) -> Batch:
+    header, known = table.header, known_at.KnownAt(table, options, loader.database.zone)
+    score = header.require(columns.SCORE, options.score_column, "scores", "Name it with --score-column.")
+    places = {
+        "id": header.require(columns.ARTICLE_ID, options.id_column, "article ids", "Name it with --id-column."),
+        "ticker": header.find(columns.TICKER),
+        "score": score,
+        **known.places,
+    }
+    loader.describe(table, places)
+    batch = table.whole(**places)
+    batch["id"] = cells.ids(batch["id"])
+    batch["value"] = cells.number_reader(table, score, options)(batch["score"])
+    batch.reject(np.isnan(batch.array("value")), "no readable score", "score")
+    is_probability = len(batch) > 0 and bool(((batch.array("value") >= 0) & (batch.array("value") <= 1)).all())
+    if is_probability and not options.score_column and header.find(["label"]) is not None:
+        raise InputError(
+            f"{table.file} has a label beside scores from 0 to 1, so they seem to be a classifier's confidence. Give "
+            "a signed score, such as p(positive) - p(negative), or pass --score-column if higher does mean a rise."
+        )
+    if known.places:
+        known.read(batch)
+        cells.reject_outside(batch, loader.calendar, "known_at", "known_at", shown="known")
+    return batch
+
+
+def _articles(database: Database, batch: Batch, feed: str | None) -> pa.Table:
     tickers = pa.repeat("", len(batch))
     if "ticker" in batch:  # narrows a story to one of its tickers, unless the cell lists several
         tickers = pc.if_else(pc.match_substring_regex(batch["ticker"], r"[,;|\[]"), "", pc.utf8_upper(batch["ticker"]))
-    with vantage.connect(MATCH) as connection:
-        connection.register("_file", batch.table.select(["record", "id", "score"]).append_column("ticker", tickers))
+    file = {
+        "record": batch["record"],
+        "id": batch["id"],
+        "score": batch["value"],
+        "wanted_ticker": tickers,
+        "known_at": cells.instants(known_at.known_times(batch)),
+        "is_stated": known_at.is_stated(batch),
+    }
+    with Vantage.omniscient(database).connect(MATCH) as connection:
+        connection.register("_file", pa.table(file))
         return arrow(connection, MATCH, {"feed": feed})

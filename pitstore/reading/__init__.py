@@ -1,1 +1,1 @@
-"""What exists as of a time: the relations of `sql/`, the guard on users' SQL, the sample and the status."""
+"""What exists as of a time: the relations of `sql/`, the guard on users' SQL, and the sample."""

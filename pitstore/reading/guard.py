@@ -11,7 +11,7 @@ from typing import Any
 import duckdb
 
 from pitstore.errors import QueryError
-from pitstore.reading.vantage import definitions, public_views
+from pitstore.reading.relations import definitions, public_views
 from pitstore.storage.database import Connection, scalar
 
 MAX_QUERY_CHARACTERS = 1_000_000
@@ -21,6 +21,11 @@ TABLE_FUNCTIONS = {"range", "generate_series", "unnest", "json_each", "json_tree
 CLOSED_FUNCTIONS = {
     *("stats", "vector_type", "index_key", "json_serialize_plan", "write_log"),
     *("get_block_size", "pg_get_viewdef", "pg_get_constraintdef", "format_type"),
+}
+# `sql/parameters/_clock.sql` makes these follow the as-of time. With a schema in front, they would be DuckDB's own.
+CLOCK_FUNCTIONS = {
+    *("now", "today", "current_date", "get_current_timestamp", "transaction_timestamp"),
+    *("current_localtimestamp", "current_localtime", "get_current_time"),
 }
 READ_ONLY = (
     "Views are read-only, and a query is one SELECT. Name a step with `with name as (...)`, save a result with "
@@ -46,8 +51,9 @@ def check(connection: Connection, query: str, frames: Collection[str] = ()) -> N
         raise QueryError("The query is nested too deeply. Split it into `with` steps.") from None
 
 
-def views_in(query: str) -> list[str]:
-    return [view for view in public_views() if view in query.lower()]
+def relations_for(query: str) -> list[str]:
+    """What has to be defined for a user's query: the views that it may be naming, and the functions of the view."""
+    return ["target", "_clock", *(view for view in public_views() if view in query.lower())]
 
 
 def register(connection: Connection, frames: dict[str, Any]) -> None:
@@ -96,15 +102,25 @@ def _admit(node: dict[str, Any], names: frozenset[str]) -> None:
             path = path[1:]
         if len(path) != 1 or path[0] not in names:
             raise QueryError(f"{'.'.join(path)!r} is not an as-of view. {views} Write them without a prefix.")
-    if kind == "TABLE_FUNCTION" and (name := node["function"]["function_name"].lower()) not in TABLE_FUNCTIONS:
+    if kind == "TABLE_FUNCTION" and node["function"]["function_name"].lower() not in TABLE_FUNCTIONS:
         raise QueryError(
-            f"{name}() is refused: it reads around the as-of views. {views} "
+            f"{node['function']['function_name']}() is refused: it reads around the as-of views. {views} "
             "To join data of your own, pass a DataFrame: view.sql(query, mine=frame)."
         )
     if kind == "SHOW_REF" and not node.get("query"):
         raise QueryError(f"{views} `describe articles` lists a view's columns.")
-    if kind == "FUNCTION" and ((name := node["function_name"].lower()) in CLOSED_FUNCTIONS or name.startswith("_")):
+    if kind == "FUNCTION":
+        _admit_function(node)
+
+
+def _admit_function(node: dict[str, Any]) -> None:
+    name, is_qualified = node["function_name"].lower(), len(node["qualified_name"]["path"]) > 1
+    if name in CLOSED_FUNCTIONS or name.startswith("_"):
         raise QueryError(f"{name}() is refused: it can see past the as-of time. Try `summarize` on a view.")
+    if name in CLOCK_FUNCTIONS and is_qualified:
+        raise QueryError(f"Write {name}() without a prefix. It then follows the as-of time, and not the wall clock.")
+    if name == "age" and len(node["arguments"]) + is_qualified < 2:
+        raise QueryError("age() of one time counts from the wall clock. Write age(as_of(), TIME).")
 
 
 def _with_pivot_values(query: str) -> str:
@@ -118,7 +134,8 @@ def _with_pivot_values(query: str) -> str:
     for start, end in zip(starts, [*starts[1:], len(source)], strict=True):
         word = source[start:end].strip().lower()
         if states[-1] in ("column", "listed") and word in (b",", b")", b";", b"using", b"group", b"order", b"limit"):
-            result += b" in (0) " * (states[-1] == "column")
+            if states[-1] == "column":
+                result += b" in (0) "
             states[-1] = "column" if word == b"," else ""
         elif word in (b"pivot", b"pivot_wider"):
             states[-1] = "pivot"

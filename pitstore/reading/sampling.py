@@ -1,7 +1,7 @@
 """Which articles a job reads: a window, a filter, and a sample that is the same for every model."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from pitstore import times
 from pitstore.errors import InputError
 from pitstore.reading.vantage import Vantage
-from pitstore.storage.database import arrow
+from pitstore.storage.database import Connection, arrow
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,19 +17,18 @@ if TYPE_CHECKING:
 Labels = str | Iterable[str] | None
 PerDay = int | str | None
 
-DEFAULT_PER_DAY = 100
-
+IS_WANTED = """
+    ($feeds is null or feed in (select unnest($feeds::varchar[])))
+    and ($tickers is null or ticker in (select unnest($tickers::varchar[])))
+"""
+FILTERED = f"select * from _articles where available_at > $after and available_at <= $until and {IS_WANTED}"
 # The sample is drawn from whole trading dates and only then cut to the window, so that it does not depend on where a
 # model's cutoff falls. An article's id is a hash, so the lowest ids are a fair draw, and samples nest.
 # The text is joined last: ranking narrow columns is several times faster.
-FILTERED = """
-    select * from _articles
-    where available_at > $after and available_at <= $until
-        and ($feeds is null or feed in (select unnest($feeds::varchar[])))
-        and ($tickers is null or ticker in (select unnest($tickers::varchar[])))
-"""
 SAMPLED = f"""
-    with candidates as not materialized ({FILTERED.replace("$after", "$first").replace("$until", "$last")}),
+    with candidates as not materialized (
+        from _articles where available_at > $dates_after and available_at <= $dates_until and {IS_WANTED}
+    ),
     drawn as (
         select unnest(min(article_id, $per_day)) as article_id
         from _dated(candidates, 'close-close')
@@ -38,54 +37,68 @@ SAMPLED = f"""
     select * from _articles semi join drawn using (article_id)
     where available_at > $after and available_at <= $until
 """
+# An article at the very close belongs to the next date.
 WHOLE_DATES = """
     select
-        coalesce(max(close_at) filter (close_at <= $after) - interval 1 microsecond, $after) as first,
-        coalesce(min(close_at) filter (close_at > $until), $until) as last
+        coalesce(max(close_at) filter (close_at <= $after + interval 1 microsecond) - interval 1 microsecond, $after),
+        coalesce(min(close_at) filter (close_at > $until) - interval 1 microsecond, $until)
     from _store.sessions
     where write_id = _calendar_write()
 """
+ARTICLES = """
+    select article_id::varchar as article_id, feed, ticker, text, published_at, available_at, trading_date,
+        is_date_only, vendor_id, return_date
+    from _dated(selected, target())
+    order by available_at, article_id
+"""
+RELATIONS = (SAMPLED, WHOLE_DATES, ARTICLES)  # for a caller that brings its own connection to define
 
 
 @dataclass(frozen=True)
-class Selection:
-    """Articles available in (after, until], from these feeds and tickers, at most `per_day` on a trading date."""
+class Sample:
+    """At most `per_day` articles on a trading date, from these feeds and tickers. None is no limit."""
 
-    after: datetime
-    until: datetime
     per_day: int | None = None
     feeds: list[str] | None = None
     tickers: list[str] | None = None
 
+    @classmethod
+    def of(cls, per_day: PerDay = None, feeds: Labels = None, tickers: Labels = None) -> "Sample":
+        """Take the settings as people write them, so that equal samples compare equal."""
+        symbols = _labels(tickers)
+        if symbols:
+            symbols = sorted({symbol.upper() for label in symbols for symbol in label.split()})
+        return cls(_sample_size(per_day), _labels(feeds), symbols)
 
-def select(
-    vantage: Vantage,
-    after: times.When | None = None,
-    until: times.When | None = None,
-    per_day: PerDay = None,
-    feeds: Labels = None,
-    tickers: Labels = None,
-) -> Selection:
+
+@dataclass(frozen=True)
+class Selection:
+    """A sample's articles that became available in (after, until]."""
+
+    after: datetime
+    until: datetime
+    sample: Sample
+
+    def spelled(self) -> dict[str, Any]:
+        """As an adapter's manifest holds it."""
+        return {"after": self.after, "until": self.until, **asdict(self.sample)}
+
+
+def select(vantage: Vantage, after: times.When | None, until: times.When | None, sample: Sample) -> Selection:
     return Selection(
         after=times.START_OF_TIME if after is None else times.instant(after, vantage.zone),
         until=vantage.asof if until is None else min(times.instant(until, vantage.zone), vantage.asof),
-        per_day=_sample_size(per_day),
-        feeds=labels(feeds),
-        tickers=ticker_labels(tickers),
+        sample=sample,
     )
 
 
-def labels(given: Labels) -> list[str] | None:
-    """Normalise a list, or text with commas, so that equal filters compare equal."""
+def _labels(given: Labels) -> list[str] | None:
+    """A list, or text with commas."""
     if given is None:
         return None
-    parts = (part.strip() for label in ([given] if isinstance(given, str) else given) for part in str(label).split(","))
+    labels = [given] if isinstance(given, str) else given
+    parts = (part.strip() for label in labels for part in str(label).split(","))
     return sorted({part for part in parts if part})
-
-
-def ticker_labels(given: Labels) -> list[str] | None:
-    found = labels(given)
-    return found and sorted({symbol.upper() for label in found for symbol in label.split()})
 
 
 def _sample_size(per_day: PerDay) -> int | None:
@@ -96,29 +109,28 @@ def _sample_size(per_day: PerDay) -> int | None:
     return int(per_day)
 
 
-def _query(vantage: Vantage, selection: Selection, outer: str) -> "pd.DataFrame":
+def whole_dates(connection: Connection, selection: Selection) -> Selection:
+    """The selection, widened to the trading dates that it touches."""
+    [(after, until)] = connection.execute(WHOLE_DATES, {"after": selection.after, "until": selection.until}).fetchall()
+    return replace(selection, after=after, until=until)
+
+
+def query(connection: Connection, selection: Selection, outer: str) -> "pd.DataFrame":
     """Run `outer` over the selected articles, which it knows as `selected`."""
-    parameters: dict[str, Any] = {name: value for name, value in vars(selection).items() if name != "per_day"}
-    query = f"with selected as not materialized ({SAMPLED if selection.per_day else FILTERED}) {outer}"
-    with vantage.connect(query) as connection:
-        if selection.per_day:
-            window = {"after": selection.after, "until": selection.until}
-            [(first, last)] = connection.execute(WHOLE_DATES, window).fetchall()
-            parameters |= {"per_day": selection.per_day, "first": first, "last": last}
-        return arrow(connection, query, parameters).to_pandas(date_as_object=False)
+    parameters = selection.spelled()
+    if selection.sample.per_day:
+        dates = whole_dates(connection, selection)
+        inner, parameters = SAMPLED, parameters | {"dates_after": dates.after, "dates_until": dates.until}
+    else:
+        inner = FILTERED
+        del parameters["per_day"]
+    table = arrow(connection, f"with selected as not materialized ({inner}) {outer}", parameters)
+    return table.to_pandas(date_as_object=False)
 
 
 def articles(vantage: Vantage, selection: Selection) -> "pd.DataFrame":
-    return _query(
-        vantage,
-        selection,
-        """
-        select article_id::varchar as article_id, feed, ticker, text, published_at, available_at, trading_date,
-            is_date_only, vendor_id
-        from _dated(selected, _target())
-        order by available_at, article_id
-        """,
-    )
+    with vantage.connect(*RELATIONS) as connection:
+        return query(connection, selection, ARTICLES)
 
 
 def batches(vantage: Vantage, selection: Selection, size: int) -> Iterator["pd.DataFrame"]:
@@ -126,23 +138,22 @@ def batches(vantage: Vantage, selection: Selection, size: int) -> Iterator["pd.D
     if size < 1:
         raise InputError(f"A batch holds at least one article, not {size}.")
     vantage = vantage.pinned()
-    ends = _query(
-        vantage,
-        selection,
-        f"""
+    every_nth = f"""
         select distinct available_at from selected
         qualify row_number() over (order by available_at) % {int(size)} = 0
         order by available_at
-        """,
-    )["available_at"]
-    for after, until in pairwise([selection.after, *(end.to_pydatetime() for end in ends), selection.until]):
-        if len(batch := articles(vantage, replace(selection, after=after, until=until))):
+    """
+    with vantage.connect(*RELATIONS) as connection:
+        ends = [end.to_pydatetime() for end in query(connection, selection, every_nth)["available_at"]]
+    for after, until in pairwise([selection.after, *ends, selection.until]):
+        batch = articles(vantage, replace(selection, after=after, until=until))
+        if len(batch):
             yield batch
 
 
-def texts(vantage: Vantage, selection: Selection) -> tuple[list[str], int]:
+def texts(connection: Connection, selection: Selection) -> tuple[list[str], int]:
     """Return the distinct texts, in the order of their hash, and the number of articles behind them."""
-    frame = _query(
-        vantage, selection, "select text, count(*) as n from selected group by text order by md5(text), text"
+    frame = query(
+        connection, selection, "select text, count(*) as n from selected group by text order by md5(text), text"
     )
     return frame["text"].tolist(), int(frame["n"].sum())

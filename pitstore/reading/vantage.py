@@ -1,92 +1,105 @@
-"""A vantage is an as-of time, a load and a target. It defines the relations of `sql/` on each short connection."""
+"""A vantage says which rows exist: those up to a time and a load. It defines `sql/` on each short connection."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cache
-from typing import Any
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from pitstore import times
-from pitstore.storage import loads, resources
-from pitstore.storage.database import Connection, Database, literal, records
+from pitstore.errors import InputError, LookaheadError
+from pitstore.reading import relations
+from pitstore.storage import loads
+from pitstore.storage.database import Connection, Database, Parameters, literal, records
+from pitstore.terms import DEFAULT_COST_BPS, TARGETS
 
 
-@cache
-def definitions() -> dict[str, str]:
-    """One statement a file. Names that start with an underscore are closed to users' SQL."""
-    return {file.stem: file.read_text("utf-8") for file in sorted(resources.folder("sql").rglob("*.sql"))}
+class Measuring(NamedTuple):
+    """How the rows that exist are measured. None of this can change which rows those are."""
+
+    cost_bps: float = DEFAULT_COST_BPS
+    pair: tuple[str, ...] = ()  # two runs to compare, in place of each adapted run and its base
 
 
-def public_views() -> list[str]:
-    return sorted(name for name in definitions() if not name.startswith("_"))
+AS_USUAL = Measuring()
 
 
 @dataclass(frozen=True)
 class Vantage:
     database: Database
-    zone: ZoneInfo
-    asof: datetime = times.END_OF_TIME
+    asof: datetime
     load: int | None = None  # None follows the newest
     target: str = "close-close"
     allow_lookahead: bool = False
-    cost_bps: float = 10.0
     runs: tuple[str, ...] | None = None  # only these exist
-    pair: tuple[str, str] | None = None  # two runs to compare, in place of each adapted run and its base
+    sees_later_manifests: bool = False  # those that were registered after `load`
 
-    def everything(self) -> "Vantage":
-        """For the store's own bookkeeping, such as whether a name is taken."""
-        return Vantage(self.database, self.zone, allow_lookahead=True)
+    def __post_init__(self) -> None:
+        if self.target not in TARGETS:
+            raise InputError(f"Unknown target {self.target!r}. Choose from {', '.join(TARGETS)}.")
+        if self.target == "paper" and not self.allow_lookahead:
+            raise LookaheadError(
+                "The paper target goes by the stamp as written, so its return can start before the article appeared. "
+                "To compare with published figures, pass --allow-lookahead."
+            )
+
+    @classmethod
+    def omniscient(cls, database: Database, *, runs: tuple[str, ...] | None = None) -> "Vantage":
+        """Sees every row, whatever its time or standing. It is for the store's own bookkeeping, never for a result."""
+        return cls(database, times.END_OF_TIME, allow_lookahead=True, runs=runs)
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return self.database.zone
+
+    def pin(self) -> loads.Pin:
+        with self.database.connect() as connection:
+            return loads.pin(connection, self.load)
 
     def pinned(self) -> "Vantage":
-        with self.database.connect() as connection:
-            return replace(self, load=loads.pin(connection, self.load).load)
+        return replace(self, load=self.pin().load)
 
     def show(self, moment: datetime) -> str:
         return times.show(moment, self.zone)
 
     @contextmanager
-    def connect(self, *relations: str) -> Iterator[Connection]:
-        """Read the store, with every relation defined that the given names or SQL mention."""
-        with self.database.connect() as connection:
-            self.define(connection, *relations)
+    def connect(
+        self, *mentions: str, write: bool = False, measuring: Measuring = AS_USUAL, connection: Connection | None = None
+    ) -> Iterator[Connection]:
+        """`Database.connect`, with every relation defined that the given names or SQL mention."""
+        with self.database.connect(write=write, connection=connection) as connection:
+            self.define(connection, *mentions, measuring=measuring)
             yield connection
 
-    @contextmanager
-    def transaction(self, *relations: str, connection: Connection | None = None) -> Iterator[Connection]:
-        """Like `connect`, to write. One transaction can change one database, so the definitions commit first."""
-        with self.database.connect(write=True, connection=connection) as connection:
-            self.define(connection, *relations)
-            connection.commit().begin()
-            yield connection
-
-    def records(self, query: str, parameters: Sequence[Any] | dict[str, Any] = ()) -> list[dict]:
+    def records(self, query: str, parameters: Parameters = ()) -> list[dict]:
         with self.connect(query) as connection:
             return records(connection, query, parameters)
 
-    def define(self, connection: Connection, *relations: str, unfinished: int | None = None) -> None:
-        """Define the macros and relations. An ingest passes its own `unfinished` write, to see its earlier chunks."""
-        pin = loads.pin(connection, self.load)
-        last = max(pin.last_write, unfinished or 0)
-        hidden = ", ".join(str(write) for write in pin.hidden_writes if write != unfinished)
-        macros = {
-            "as_of()": f"{literal(self.asof)}::timestamptz",
-            "_load()": pin.load,
-            "_is_loaded(id)": f"id <= {last}" + (f" and id not in ({hidden})" if hidden else ""),
-            "_calendar_write()": pin.calendar_write,
-            "_articles_changed()": pin.articles_changed,
-            "_target()": literal(self.target),
-            "_allows_lookahead()": self.allow_lookahead,
-            "_cost_bps()": f"{float(self.cost_bps)!r}::double",
-            "_is_chosen(id)": self._chosen_runs(connection),
-            "_adapters_folder()": literal(self.database.adapters),
-            "_compared_runs()": f"[{', '.join(map(literal, self.pair or ()))}]::varchar[]",
+    def define(
+        self, connection: Connection, *mentions: str, measuring: Measuring = AS_USUAL, unfinished: int | None = None
+    ) -> None:
+        """Define relations, in place of any other vantage's. An ingest passes its `unfinished` write, to see it too."""
+        needed, pin = relations.needed_by(mentions), loads.pin(connection, self.load)
+        is_loaded = pin.includes("id")
+        is_registered = loads.pin(connection, None).includes("id") if self.sees_later_manifests else is_loaded
+        parameters = {
+            "asof": literal(self.asof),
+            "today": literal(self.asof.astimezone(self.zone).date()),
+            "target": literal(self.target),
+            "load": pin.load,
+            "is_loaded": is_loaded if unfinished is None else f"({is_loaded}) or id = {unfinished}",
+            "is_registered": is_registered,
+            "calendar_write": pin.calendar_write,
+            "articles_changed": "_articles_changed" in needed and loads.articles_changed(connection, pin),
+            "allows_lookahead": self.allow_lookahead,
+            "is_chosen": self._chosen_runs(connection),
+            "adapters_folder": literal(self.database.adapters),
+            "cost_bps": repr(float(measuring.cost_bps)),
+            "compared_runs": f"[{', '.join(map(literal, measuring.pair))}]",
         }
-        statements = [f"create or replace macro {name} as {value}" for name, value in macros.items()]
-        needed = dict.fromkeys(name for text in relations for used in _mentioned(text) for name in _closure(used))
-        connection.execute(";\n".join([*statements, *(definitions()[name] for name in needed)]))
+        if needed:
+            connection.execute(";\n".join(relations.statement(name, parameters) for name in needed))
 
     def _chosen_runs(self, connection: Connection) -> str:
         """A condition on run ids, as literals, so that it reaches the scan of the scores through any view."""
@@ -95,14 +108,3 @@ class Vantage:
         query = "select distinct run_id from _store.runs where name in ?::varchar[]"
         ids = [str(row["run_id"]) for row in records(connection, query, [list(self.runs)])]
         return f"id in ({', '.join(ids)})" if ids else "false"
-
-
-def _mentioned(sql: str) -> list[str]:
-    return sorted(set(re.findall(r"(?<!_store\.)\b\w+", sql.lower())) & definitions().keys())
-
-
-@cache
-def _closure(name: str) -> tuple[str, ...]:
-    """The relation, after all that it is built on."""
-    sources = _mentioned(re.sub(r"--.*", "", definitions()[name]))
-    return (*(base for source in sources if source != name for base in _closure(source)), name)

@@ -1,28 +1,27 @@
-"""Checks the store's promise from the evidence: texts, weights, manifests and scores are all derived again."""
+"""Checks the store's promise from the evidence: every row is read, and texts, weights and scores are derived again."""
 
-import json
-from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterator
 from datetime import datetime
-from functools import cache, partial
 from typing import NamedTuple
 
-from pitstore import times
+import duckdb
+
+from pitstore import catalogue, times
+from pitstore.errors import StoreError
 from pitstore.reading.vantage import Vantage
-from pitstore.registry import adapters, catalogue, weights
+from pitstore.registry import redating, run_states, training, weights
+from pitstore.registry.audit_report import SHOWN_DIGITS, Audit
 from pitstore.registry.checkpoints import Checkpoint
 from pitstore.storage import digests
-from pitstore.storage.database import scalar
-from pitstore.terminal import count, grid
+from pitstore.storage.database import Database, arrow, explain, records, scalar, tables
+from pitstore.terminal import count
 
 # Against the articles and manifests themselves, not the copies that each score carries.
 SCORES = """
     select
         _runs.name as run,
-        _runs.is_lookahead as is_marked,
-        count(*) filter (not isnan(stored.score)) as n_scores,
         count(*) filter (
-            not (stored.is_lookahead and _runs.is_lookahead)
+            not (stored.is_lookahead and _runs.is_marked)
             and (_checkpoints.is_lookahead or _checkpoints.knows_until >= stored.available_at)
         ) as n_ineligible,
         count(*) filter (stored.cutoff != _checkpoints.knows_until) as n_other_cutoff,
@@ -35,112 +34,107 @@ SCORES = """
         and article.ticker = stored.ticker
         and article.available_at = stored.available_at
     where _is_loaded(stored.write_id)
-    group by _runs.name, _runs.is_lookahead
-    order by run
+    group by _runs.name
 """
-COLUMNS = ("name", "cutoff", "probe", "fingerprint", "weights", "texts")
 SCORE_BREACHES = {
     "n_ineligible": "of articles that the checkpoint could have read",
     "n_other_cutoff": "recorded under a cutoff that is no longer the checkpoint's",
     "n_other_article": "whose article is missing, or no longer has the recorded time",
 }
-# Texts that an adapter read, which the store has since taken back or dated later.
-SINCE_CHANGED = "select count(*) from _texts anti join (from _articles where available_at > ?) using (text)"
+VERDICTS = {"clean": "every article after the cutoff", "marked": "marked as look-ahead", "tainted": "TAINTED"}
+SIZES = """
+    select name as run, count(*) as n_scores
+    from _scores
+    inner join _runs using (run_id)
+    where _scores.checkpoint_id in (select checkpoint_id from _checkpoints)
+    group by name
+"""
+GAPS = "select name as run, max(n_articles) as n_articles from _gaps inner join _runs using (run_id) group by name"
+GONE = "select count(*) from _texts anti join _articles using (text)"
+# Stamps that format 0001 took as instants, and that could be a midnight somewhere.
+OLD_CLOCKS = """
+    select article_id::varchar as article_id, published_at, available_at
+    from _articles
+    where has_exact_times is null and not is_date_only and epoch_us(published_at) % 900000000 = 0
+"""
+DELIVERED_BY = """
+    with versions as (from _store.articles where article_id in (select article_id::uuid from _early))
+    select load from _store.loads
+    where _is_loaded(write_id) and write_id in (
+        select write_id from versions
+        union all
+        select write_id from _store.repeats where table_name = 'articles' and version in (select version from versions)
+    )
+    order by load
+"""
 
 
 class Redrawn(NamedTuple):
     digest: str
     n_articles: int
-    n_changed: int
-    until: str
+    n_gone: int  # of the texts, those that the store no longer has at all
+    until: datetime
 
 
-@dataclass(repr=False)
-class Audit:
-    """`breaches` fail the audit. `marked` lists deliberate look-ahead, and `remarks` what a reader should know."""
-
-    store: str
-    load: int
-    checkpoints: list[dict] = field(default_factory=list)
-    runs: list[dict] = field(default_factory=list)
-    breaches: list[str] = field(default_factory=list)
-    marked: list[str] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)
-
-    @property
-    def passed(self) -> bool:
-        return not self.breaches
-
-    def to_json(self) -> str:
-        return json.dumps({"passed": self.passed, **asdict(self)}, indent=2)
-
-    def __repr__(self) -> str:
-        verdict = "PASSED" if self.passed else "FAILED"
-        n_adapters = sum(row["parent"] is not None for row in self.checkpoints)
-        sections = [
-            f"Point-in-time audit of {self.store} at load {self.load}: {verdict}\n"
-            f"Checked {count(len(self.checkpoints), 'manifest')}, the texts of {count(n_adapters, 'adapter')}, and "
-            f"{count(sum(row['scores'] for row in self.runs), 'score')} in {count(len(self.runs), 'run')}. "
-            "A pretrained model's cutoff is as declared."
-        ]
-        if self.checkpoints:
-            cells = [
-                [(row[name] or "")[: 12 if name == "fingerprint" else None] for name in COLUMNS]
-                for row in self.checkpoints
-            ]
-            sections.append(grid(COLUMNS, cells))
-        if self.runs:
-            cells = [[row["run"], f"{row['scores']:,}", row["verdict"]] for row in self.runs]
-            sections.append(grid(["run", "scores", "eligibility"], cells))
-        for title, lines in (
-            ("Breaches", self.breaches),
-            ("Marked as look-ahead", self.marked),
-            ("Remarks", self.remarks),
-        ):
-            if lines:
-                sections.append("\n- ".join([f"{title}:", *lines]))
-        return "\n\n".join(sections)
+def run(database: Database, *, rank_enforced_runs: bool) -> Audit:
+    vantage = Vantage.omniscient(database).pinned()
+    audit = Audit(database.path.name, vantage.load or 0)
+    audit.breaches += _unreadable_tables(database)
+    if audit.passed:
+        _check_checkpoints(audit, vantage)
+        _check_runs(audit, vantage, rank_enforced_runs)
+        audit.remarks += _early_midnights(vantage)
+    return audit
 
 
-def run(vantage: Vantage) -> Audit:
-    vantage = vantage.pinned()
-    audit = Audit(vantage.database.path.name, vantage.load or 0)
-    rows = vantage.records("from _checkpoints left join _verdicts using (checkpoint_id) order by checkpoint_id")
+def _unreadable_tables(database: Database) -> list[str]:
+    """Read every value, which makes DuckDB compare each block of the file with its checksum."""
+    with database.connect() as connection:
+        unread = tables(connection)
+    found = []
+    while unread:
+        try:
+            with database.connect() as connection:
+                while unread:
+                    connection.execute(f"select max(hash(columns(*))) from _store.{unread[0]}").fetchall()
+                    unread.pop(0)
+        except (StoreError, duckdb.Error) as error:  # which can leave a connection unusable
+            reason = explain(error).partition("\n")[0]
+            found.append(f"The table of {unread.pop(0)} is damaged. Restore the store from a copy. ({reason})")
+    return found
+
+
+def _check_checkpoints(audit: Audit, vantage: Vantage) -> None:
+    query = "from _checkpoints left join _verdicts using (checkpoint_id) order by checkpoint_id"
+    with vantage.connect(query) as connection:
+        rows = records(connection, query)
+        n_redated = redating.count_redated(connection, vantage)
     known = {row["name"]: Checkpoint.from_row(row) for row in rows}
-    has_revisions = vantage.records("select _articles_changed() as changed")[0]["changed"]
-    redraw = cache(partial(_redraw, vantage))  # the arms of a study share their texts
+    redrawn: dict[str, Redrawn] = {}  # by recipe: the arms of a study share their texts
     for row in rows:
         checkpoint = known[row["name"]]
         audit.breaches += _manifest_breaches(vantage, checkpoint, row["seal"], known)
-        audit.breaches += filter(None, [has_revisions and adapters.redated(vantage, checkpoint)])
         audit.remarks += _cutoff_doubts(vantage, checkpoint, known)
-        if row["verdict"] == "contradicts":
-            audit.breaches.append(
-                f"`palm probe` contradicts the cutoff of {checkpoint.name} (p = {row['p_value']:.2g})."
-            )
-        audit.marked += [f"the adapter {checkpoint.name}"] * checkpoint.is_lookahead
+        if checkpoint.taint and checkpoint.taint not in audit.breaches:
+            audit.breaches.append(checkpoint.taint)
+        if n_redated.get(row["checkpoint_id"]) and not checkpoint.taint:
+            audit.breaches.append(f"{checkpoint.name} read text that is dated after its cutoff, yet is not tainted.")
+        if checkpoint.is_lookahead:
+            audit.marked.append(f"the adapter {checkpoint.name}")
         audit.checkpoints.append(
             {
                 "name": checkpoint.name,
                 "parent": checkpoint.parent,
                 "cutoff": vantage.show(checkpoint.cutoff),
+                "standing": checkpoint.standing,
                 "probe": row["verdict"],
                 "source": checkpoint.source,
                 "revision": checkpoint.revision,
                 "fingerprint": checkpoint.fingerprint,
                 "weights": _check_weights(audit, checkpoint),
-                "texts": _check_texts(audit, redraw, checkpoint),
+                "texts": _check_texts(audit, vantage, checkpoint, redrawn),
             }
         )
-    for row in vantage.records(SCORES):
-        found = [f"{row['run']} has {count(row[n], 'score')} {what}." for n, what in SCORE_BREACHES.items() if row[n]]
-        audit.breaches += found
-        audit.marked += [f"the run {row['run']}"] * row["is_marked"]
-        verdict = (
-            "BREACH" if found else "marked as look-ahead" if row["is_marked"] else "every article after the cutoff"
-        )
-        audit.runs.append({"run": row["run"], "scores": row["n_scores"], "verdict": verdict})
-    return audit
 
 
 def _manifest_breaches(
@@ -175,34 +169,105 @@ def _check_weights(audit: Audit, checkpoint: Checkpoint) -> str:
     if directory is None and checkpoint.parent is None:
         audit.remarks.append(f"The weights of {checkpoint.name} are not on this machine, so they were not checked.")
         return "not checked"
-    if directory is None or digests.fingerprint(directory) != checkpoint.fingerprint:
+    if directory is None:
+        audit.breaches.append(f"The files of {checkpoint.name} are not in {checkpoint.path}. Repeat its fit.")
+        return "MISSING"
+    if digests.fingerprint(directory) != checkpoint.fingerprint:
         audit.breaches.append(f"The files of {checkpoint.name} in {checkpoint.path} do not match its fingerprint.")
-        return "CHANGED" if directory else "MISSING"
+        return "CHANGED"
     return "match"
 
 
-def _check_texts(audit: Audit, redraw: Callable[[str], Redrawn], checkpoint: Checkpoint) -> str | None:
-    if (training := checkpoint.training) is None:
+def _check_texts(audit: Audit, vantage: Vantage, adapter: Checkpoint, redrawn: dict[str, Redrawn]) -> str | None:
+    if adapter.training is None:
         return None
-    found = redraw(digests.canonical({part: training[part] for part in ("selection", "seen_at", "load")}))
-    if (found.digest, found.n_articles) != (training["digest"], training["n_articles"]):
+    recorded, recipe = adapter.training, training.recipe(adapter.training)
+    if recipe not in redrawn:
+        redrawn[recipe] = _redraw(vantage, recorded)
+    found = redrawn[recipe]
+    if (found.digest, found.n_articles) != (recorded["digest"], recorded["n_articles"]):
         audit.breaches.append(
-            f"The texts that {checkpoint.name} read cannot be derived again from load {training['load']}."
+            f"The texts that {adapter.name} read cannot be derived again from load {recorded['load']}."
         )
         return "DIFFER"
-    if found.n_changed:
-        audit.remarks.append(
-            f"{checkpoint.name} read {count(found.n_changed, 'text')} that the store has since withdrawn, or dated "
-            "after its cutoff. Fit it again, and withdraw the old one."
-        )
-    return f"{training['n_texts']:,} up to {found.until}, digest {found.digest[:12]} matches"
+    if found.n_gone:
+        audit.remarks.append(f"{adapter.name} read {count(found.n_gone, 'text')} that the store has since withdrawn.")
+    return f"{recorded['n_texts']:,} up to {vantage.show(found.until)}, digest {found.digest[:SHOWN_DIGITS]} matches"
 
 
-def _redraw(vantage: Vantage, recipe: str) -> Redrawn:
+def _redraw(vantage: Vantage, recorded: dict) -> Redrawn:
     import pyarrow as pa
 
-    texts = adapters.redraw(vantage, json.loads(recipe))
-    with replace(vantage, asof=texts.seen_at).connect(SINCE_CHANGED) as connection:
-        connection.register("_texts", pa.table({"text": pa.array(texts.texts, pa.large_string())}))
-        n_changed = scalar(connection, SINCE_CHANGED, [texts.selection.after])
-    return Redrawn(texts.digest, texts.n_articles, n_changed, vantage.show(texts.selection.until))
+    with vantage.database.connect() as connection:
+        texts, n_gone = training.redraw(connection, vantage.database, recorded), 0
+        vantage.define(connection, GONE, "_articles_changed")
+        if scalar(connection, "select _articles_changed()"):
+            connection.register("_texts", pa.table({"text": pa.array(texts.texts, pa.large_string())}))
+            n_gone = scalar(connection, GONE)
+    return Redrawn(texts.digest, texts.n_articles, n_gone, texts.selection.until)
+
+
+def _check_runs(audit: Audit, vantage: Vantage, rank_enforced_runs: bool) -> None:
+    states = run_states.listed(vantage)
+    with vantage.connect(SCORES, SIZES, GAPS) as connection:
+        faults = {row["run"]: row for row in records(connection, SCORES)}
+        sizes = {row["run"]: row["n_scores"] for row in records(connection, SIZES)}
+        goals = {row["run"]: row["n_articles"] for row in records(connection, GAPS)}
+    ranked = [
+        state.name
+        for state in states
+        if state.standing == "clean" and (rank_enforced_runs or state.assurance == "declared")
+    ]
+    suspicions = {caveat.run: str(caveat) for caveat in run_states.suspicions(vantage, ranked)}
+    audit.suspects += suspicions.values()
+    for state in states:
+        name, n_scores = state.name, sizes.get(state.name, 0)
+        breaches = [
+            f"{name} has {count(faults[name][kind], 'score')} {what}."
+            for kind, what in SCORE_BREACHES.items()
+            if faults.get(name, {}).get(kind)
+        ]
+        if name in suspicions and state.assurance == "declared":
+            breaches.append(
+                f"{name} is suspect, and its scores are only declared, so the store cannot rule out look-ahead. "
+                "Withdraw the loads that brought them."
+            )
+        audit.breaches += breaches
+        if state.is_marked:
+            audit.marked.append(f"the run {name}")
+        if not state.is_finished:
+            wanted = f", and a job on it set out to score {count(goals[name], 'article')}" if goals[name] else ""
+            audit.remarks.append(
+                f"{name} is unfinished: it has {count(n_scores, 'score')}{wanted}. Repeat its command."
+            )
+        audit.runs.append(
+            {
+                "run": name,
+                "scores": n_scores,
+                "assurance": state.assurance,
+                "is_suspect": name in suspicions,
+                "is_finished": state.is_finished,
+                "verdict": "BREACH" if breaches else VERDICTS[state.standing],
+            }
+        )
+
+
+def _early_midnights(vantage: Vantage) -> Iterator[str]:
+    """Articles that format 0001 stored at a midnight which is now read as a whole day."""
+    with vantage.connect(OLD_CLOCKS, DELIVERED_BY) as connection:
+        if not scalar(connection, f"select exists({OLD_CLOCKS})"):
+            return
+        from pitstore.storage import clocks
+
+        old = arrow(connection, OLD_CLOCKS)
+        now_read_as = clocks.days_named(old["published_at"].to_numpy(), vantage.zone).end
+        early = old.filter(old["available_at"].to_numpy() < now_read_as)
+        if not len(early):
+            return
+        connection.register("_early", early)
+        numbers = ", ".join(str(row["load"]) for row in records(connection, DELIVERED_BY))
+    yield (
+        f"Release 0.1.0 stored {count(len(early), 'article')} at a midnight in UTC, market or Pacific time, which "
+        "would now be read as the end of that day. Unless those clocks are true, withdraw each load that brought them "
+        f"({numbers}) and ingest its files again."
+    )

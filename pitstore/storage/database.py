@@ -1,24 +1,35 @@
-"""Short connections to the store file, behind a lock that lets jobs, shells and notebooks take turns."""
+"""Short connections to the store's file, so that jobs, shells and notebooks can share it."""
 
-import fcntl
-import logging
 import tempfile
-import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+from zoneinfo import ZoneInfo
 
 import duckdb
 
 from pitstore.errors import StoreError
+from pitstore.storage.locks import Locks
+from pitstore.terminal import printable
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 Connection = duckdb.DuckDBPyConnection
-log = logging.getLogger(__name__)
+Parameters = Sequence[Any] | dict[str, Any]
+
+# What DuckDB raises when the fault lies with the file or the machine, and not with a query.
+STORE_FAULTS = (
+    duckdb.IOException,
+    duckdb.TransactionException,
+    duckdb.FatalException,
+    duckdb.InternalException,
+    duckdb.OutOfMemoryException,
+    duckdb.SerializationException,
+)
 
 
 def literal(text: object) -> str:
@@ -26,7 +37,7 @@ def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
-def records(connection: Connection, query: str, parameters: Sequence[Any] | dict[str, Any] = ()) -> list[dict]:
+def records(connection: Connection, query: str, parameters: Parameters = ()) -> list[dict]:
     result = connection.execute(query, parameters)
     names = [column[0] for column in result.description]
     return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
@@ -36,14 +47,28 @@ def arrow(connection: Connection, query: str, parameters: Any = None) -> "pa.Tab
     return connection.sql(query, params=parameters).to_arrow_table()
 
 
-def scalar(connection: Connection, query: str, parameters: Sequence[Any] | dict[str, Any] = ()) -> Any:
+def scalar(connection: Connection, query: str, parameters: Parameters = ()) -> Any:
     return connection.execute(query, parameters).fetchall()[0][0]
 
 
 def insert(connection: Connection, table: str, **row: Any) -> None:
-    connection.execute(
-        f"insert into _store.{table} ({', '.join(row)}) values ({', '.join('?' * len(row))})", list(row.values())
-    )
+    placeholders = ", ".join("?" for _ in row)
+    connection.execute(f"insert into _store.{table} ({', '.join(row)}) values ({placeholders})", list(row.values()))
+
+
+def tables(connection: Connection) -> list[str]:
+    """The base tables: all that have a `write_id`."""
+    query = """
+        select table_name from duckdb_columns()
+        where database_name = '_store' and column_name = 'write_id'
+        order by table_name
+    """
+    return [row["table_name"] for row in records(connection, query)]
+
+
+def explain(error: Exception) -> str:
+    """DuckDB's message, which may quote a headline, without anything that would act on a terminal."""
+    return "\n".join(printable(line) for line in str(error).split("\n"))
 
 
 def workspace() -> Connection:
@@ -62,13 +87,35 @@ def workspace() -> Connection:
     return connection.execute("set timezone = 'UTC'; set calendar = 'gregorian'")
 
 
-class Database:
-    """The store's file. DuckDB allows one writer or many readers, and fails instead of waiting, so we queue."""
+class Header(NamedTuple):
+    """What a store says of itself when it is opened."""
 
-    def __init__(self, path: Path) -> None:
+    revision: str
+    market: str
+    timezone: str
+
+
+class Database:
+    """The store at `path`. If a `stand_in` is given, that file is read in its place, and nothing can be written."""
+
+    def __init__(self, path: Path, stand_in: Path | None = None) -> None:
         self.path = path
         self.adapters = path.with_suffix(".adapters")
-        self._locks = path.with_name(f".{path.name}.locks")
+        self.locks = Locks(stand_in or path)
+        self._stand_in = stand_in
+
+    @cached_property
+    def header(self) -> Header:
+        query = "select version_num, market, timezone from _store.alembic_version, _store.markets limit 1"
+        with self.connect() as connection:
+            try:
+                return Header(*connection.execute(query).fetchall()[0])
+            except (duckdb.CatalogException, duckdb.BinderException):
+                raise StoreError(f"{self.path} is a DuckDB file, but not a pitstore. Choose another path.") from None
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.header.timezone)
 
     @contextmanager
     def connect(self, *, write: bool = False, connection: Connection | None = None) -> Iterator[Connection]:
@@ -76,12 +123,11 @@ class Database:
 
         A `connection` from `workspace` outlives the attachment, and keeps its temporary tables.
         """
-        with self.lock(write=write), self.translating_errors(), ExitStack() as stack:
-            if connection is None:
-                connection = stack.enter_context(workspace())
-            else:
-                stack.callback(_detach, connection)
-            connection.execute(f"attach {literal(self.path)} as _store (type duckdb, read_only {not write})")
+        if write and self._stand_in:
+            raise StoreError(f"Cannot write to the store {self.path}: it is read-only.")
+        with self.translating_errors(), ExitStack() as stack:
+            connection = connection or stack.enter_context(workspace())
+            stack.enter_context(self.attached(connection, write=write))
             if write:
                 connection.begin()
             yield connection
@@ -89,69 +135,46 @@ class Database:
                 connection.commit()
 
     @contextmanager
-    def lock(self, *, write: bool) -> Iterator[None]:
-        """A waiting writer closes the gate so that readers cannot starve it.
+    def attached(self, connection: Connection, *, write: bool) -> Iterator[None]:
+        """Wait for both our lock and DuckDB's own, which a program other than pitstore may hold."""
+        for _ in self.locks.attempts():
+            with self.locks.try_writing() if write else self.locks.try_reading() as is_ours:
+                if is_ours and self._try_attaching(connection, write):
+                    try:
+                        yield
+                    finally:
+                        _detach(connection)
+                    return
 
-        Behind a slow query it reopens the gate at growing intervals, so that it does not stall other readers either.
-        """
-        with self._lock_file("gate") as gate, self._lock_file("store") as store:
-            patience = 0.5
-            while True:
-                fcntl.flock(gate, fcntl.LOCK_EX)
-                is_ours = _acquire(store, fcntl.LOCK_EX if write else fcntl.LOCK_SH, patience)
-                fcntl.flock(gate, fcntl.LOCK_UN)
-                if is_ours:
-                    break
-                patience *= 1.25
-                time.sleep(0.02)
-            yield
-
-    @contextmanager
-    def sole_ingest(self) -> Iterator[None]:
-        """Ingests and withdrawals run one at a time: two could not see each other's rows, and would store both."""
-        with self._lock_file("ingest") as lock:
-            if not _acquire(lock, fcntl.LOCK_EX, 0):
-                log.warning("Waiting for another ingest to finish.")
-                fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
+    def _try_attaching(self, connection: Connection, write: bool) -> bool:
+        file = self._stand_in or self.path
+        if not file.exists():  # to write, DuckDB would make a new one
+            raise StoreError(f"There is no store at {self.path}.")
+        try:
+            connection.execute(f"attach {literal(file)} as _store (type duckdb, read_only {not write})")
+        except duckdb.IOException as error:
+            if "Could not set lock" in str(error):
+                return False
+            raise
+        return True
 
     @contextmanager
     def translating_errors(self) -> Iterator[None]:
         try:
             yield
-        except (
-            duckdb.IOException,
-            duckdb.TransactionException,
-            duckdb.FatalException,
-            duckdb.OutOfMemoryException,
-            duckdb.SerializationException,
-        ) as error:
-            raise StoreError(f"Cannot use the store {self.path}: {error}") from None
+        except STORE_FAULTS as error:
+            raise StoreError(f"Cannot use the store {self.path}: {explain(error)}") from None
         except (RuntimeError, duckdb.InterruptException) as error:
             if "interrupted" in str(error).lower():  # DuckDB's spelling of Ctrl-C
                 raise KeyboardInterrupt from None
             raise
 
-    def _lock_file(self, name: str) -> IO[str]:
-        try:
-            self._locks.mkdir(exist_ok=True)
-            return (self._locks / name).open("a")
-        except OSError as error:
-            raise StoreError(f"Cannot keep locks in {self._locks.parent}: {error.strerror}.") from None
-
-
-def _acquire(file: IO[str], mode: int, seconds: float) -> bool:
-    deadline = time.monotonic() + seconds
-    while True:
-        with suppress(BlockingIOError):
-            fcntl.flock(file, mode | fcntl.LOCK_NB)
-            return True
-        if time.monotonic() >= deadline:
-            return False
-        time.sleep(0.005)
-
 
 def _detach(connection: Connection) -> None:
-    with suppress(duckdb.TransactionException):
-        connection.rollback()
-    connection.execute("detach database if exists _store")
+    """Let go of the file. A connection that cannot do that is closed, which does."""
+    try:
+        with suppress(duckdb.TransactionException):
+            connection.rollback()
+        connection.execute("detach database if exists _store")
+    except duckdb.Error:
+        connection.close()

@@ -41,3 +41,7 @@ def fingerprint(directory: Path) -> str:
         with file.open("rb") as stream:
             contents[file.name] = hashlib.file_digest(stream, "sha256").hexdigest()
     return digest(contents)
+
+
+def holds_weights(directory: Path) -> bool:
+    return any(file.suffix in (".safetensors", ".bin") for file in model_files(directory))

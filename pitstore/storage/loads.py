@@ -10,44 +10,59 @@ from pitstore.storage.database import Connection, insert, records, scalar
 
 ROWS_PER_WRITE = 2**32  # a row's version is write_id * ROWS_PER_WRITE + its place in the write
 
+PIN = """
+    with newest as (select max(load) as load from _store.loads),
+    seen as (from _store.loads where load <= coalesce($load, load)),
+    withdrawn as (select write_id from seen where load in (select withdraws from seen))
+    select
+        (from newest) as newest_load,
+        max(load) as load,
+        max(load) filter (kind in ('ingest', 'withdrawal', 'calendar')) as data_load,
+        max(write_id) as last_write,
+        array(
+            select write_id from _store.unfinished
+            union all select write_id from _store.loads where load > $load
+        ) as unseen_writes,
+        array(from withdrawn) as withdrawn_writes,
+        max(write_id) filter (kind = 'calendar') as calendar_write
+    from seen
+"""
+
 
 @dataclass(frozen=True)
 class Pin:
     """What the ledger looked like at one load."""
 
     load: int
+    data_load: int  # the newest that could have changed an article, a return or the calendar, or taken anything back
     last_write: int
-    hidden_writes: list[int]  # up to last_write: unfinished, finished later, or withdrawn
+    unseen_writes: list[int]  # unfinished, or finished later
+    withdrawn_writes: list[int]
     calendar_write: int
-    articles_changed: bool  # whether any article has been corrected or withdrawn
+
+    def includes(self, column: str) -> str:
+        """A condition on write ids, as literals, so that it reaches a table's scan through any view."""
+        hidden = [str(write) for write in self.unseen_writes + self.withdrawn_writes if write <= self.last_write]
+        if not hidden:
+            return f"{column} <= {self.last_write}"
+        return f"{column} <= {self.last_write} and {column} not in ({', '.join(hidden)})"
 
 
 def pin(connection: Connection, load: int | None) -> Pin:
-    newest = scalar(connection, "select max(load) from _store.loads")
+    """The ledger at a load, or at the newest."""
+    [row] = records(connection, PIN, {"load": load})
+    newest = row.pop("newest_load")
     if load is not None and not 0 <= load <= newest:
         raise InputError(f"There is no load {load}: the newest is {newest}. `pitstore loads` lists them.")
-    [row] = records(
-        connection,
-        """
-        with seen as (from _store.loads where load <= $load),
-        withdrawn as (from seen where load in (select withdraws from seen))
-        select
-            $load as load,
-            max(write_id) as last_write,
-            array(
-                select write_id from _store.unfinished
-                union all select write_id from _store.loads where load > $load
-                union all select write_id from withdrawn
-            ) as hidden_writes,
-            max(write_id) filter (kind = 'calendar') as calendar_write,
-            exists(from withdrawn where kind = 'ingest') or exists(from _store.articles where is_revision)
-                as articles_changed
-        from seen
-        """,
-        {"load": newest if load is None else load},
-    )
-    row["hidden_writes"] = [write for write in row["hidden_writes"] if write <= row["last_write"]]
     return Pin(**row)
+
+
+def articles_changed(connection: Connection, at: Pin) -> bool:
+    """Whether any article has been corrected or withdrawn."""
+    query = "select exists(from _store.articles where is_revision)"
+    if at.withdrawn_writes:
+        query += f" or exists(from _store.articles where write_id in ({', '.join(map(str, at.withdrawn_writes))}))"
+    return scalar(connection, query)
 
 
 def next_write(connection: Connection) -> int:

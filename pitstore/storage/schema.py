@@ -4,132 +4,238 @@ Rows are appended and never updated. Each carries the `write_id` that brought it
 row in `loads`. There are no keys or indexes: in DuckDB they slow bulk inserts and block later migrations.
 """
 
-from typing import Any
+from datetime import date, datetime
+from types import MappingProxyType
+from typing import ClassVar
+from uuid import UUID
 
 import sqlalchemy as sa
-
-metadata = sa.MetaData()
-Instant = sa.DateTime(timezone=True)
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 
-def _table(name: str, /, *constraints: sa.CheckConstraint, optional: str = "", **types: Any) -> sa.Table:
-    columns = (sa.Column(column, kind, nullable=column in optional.split()) for column, kind in types.items())
-    return sa.Table(name, metadata, sa.Column("write_id", sa.Integer, nullable=False), *columns, *constraints)
+class Row(DeclarativeBase):
+    type_annotation_map: ClassVar = {datetime: sa.DateTime(timezone=True), float: sa.Double, UUID: sa.UUID}
+    __mapper_args__ = MappingProxyType({"primary_key": "write_id"})  # the ORM insists on one; the tables have none
+
+    write_id: Mapped[int]
 
 
-text, integer, boolean, day = sa.String(), sa.Integer(), sa.Boolean(), sa.Date()
-double, uuid = sa.Double[float](), sa.UUID()
+class Versioned:
+    """A row that a later write may replace. `row_kinds.py` has the key of each such table."""
 
-# `version` is write_id * 2^32 + the row's place in its write. `is_revision` marks a row whose key was already there.
-VERSIONED: dict[str, Any] = {"version": sa.BigInteger(), "is_revision": boolean}
+    version: Mapped[int] = mapped_column(sa.BigInteger)  # write_id * 2^32 + the row's place in its write
+    is_revision: Mapped[bool]  # its key was there already
 
-# A write gets its number when it becomes visible, so that finishing late never changes an earlier pin.
-loads = _table(
-    "loads",
-    optional="withdraws",
-    load=integer,
-    kind=text,
-    loaded_at=Instant,
-    summary=text,
-    detail=text,
-    withdraws=integer,
-)
-unfinished = _table("unfinished")
 
-# Which stored rows a write delivered again. They survive the withdrawal of the load that first brought them.
-repeats = _table("repeats", table_name=text, version=sa.BigInteger())
-rejections = _table("rejections", optional="value", file=text, record=sa.BigInteger(), reason=text, value=text)
+class Restated(Versioned):
+    """A value whose older version stands until the newer one is known."""
 
-# Each calendar write is a whole calendar, and the newest visible one counts.
-markets = _table("markets", market=text, timezone=text, library_version=text)
-sessions = _table("sessions", session_date=day, open_at=Instant, close_at=Instant)
+    # Set where a version only says that the value was known later. From this time on, it hides the older ones.
+    in_force_at: Mapped[datetime | None]
 
-# `utc_day` is available_at in days since 1970: the join key to the calendar.
-articles = _table(
-    "articles",
-    optional="vendor_id",
-    **VERSIONED,
-    article_id=uuid,
-    feed=text,
-    ticker=text,
-    text=text,
-    published_at=Instant,
-    available_at=Instant,
-    utc_day=integer,
-    is_date_only=boolean,
-    vendor_id=text,
-)
-returns = _table(
-    "returns",
-    optional="close_close open_close",
-    **VERSIONED,
-    ticker=text,
-    start_date=day,
-    end_date=day,
-    close_close=double,
-    open_close=double,
-    available_at=Instant,
-)
 
-# `training` is JSON, for adapters only. `seal` is a digest of the manifest, by which the audit notices an edit.
-checkpoints = _table(
-    "checkpoints",
-    optional="suite source parent_id key training",
-    checkpoint_id=integer,
-    name=text,
-    suite=text,
-    source=text,
-    parent_id=integer,
-    cutoff=Instant,
-    is_lookahead=boolean,
-    key=text,
-    training=text,
-    seal=text,
-)
-# Written at a checkpoint's first use. An adapter's `path` is relative to the folder beside the store.
-weights = _table("weights", optional="revision", checkpoint_id=integer, revision=text, fingerprint=text, path=text)
+class LoadRow(Row):
+    """A write gets its number when it becomes visible, so that finishing late never changes an earlier pin."""
 
-# A test of a declared cutoff. It rests on text up to `available_at`, so it is as-of like that text. `evidence` is JSON.
-verdicts = _table(
-    "verdicts",
-    optional="p_value",
-    checkpoint_id=integer,
-    verdict=text,
-    p_value=double,
-    evidence=text,
-    available_at=Instant,
-)
-# What a study consists of, as JSON. The newest record under a name counts.
-studies = _table("studies", name=text, record=text)
+    __tablename__ = "loads"
 
-# One row for each write that adds to a run, with the load that it saw. `settings` is JSON.
-# A run with no checkpoint is a walk, in which each score names its own.
-runs = _table(
-    "runs",
-    optional="checkpoint_id base_run_id",
-    run_id=integer,
-    name=text,
-    checkpoint_id=integer,
-    base_run_id=integer,
-    settings=text,
-    seen_load=integer,
-    is_lookahead=boolean,
-)
-# The article's and the checkpoint's columns are copies, filled inside the store and re-checked by the audit.
-scores = _table(
-    "scores",
-    sa.CheckConstraint("is_lookahead or cutoff < available_at"),
-    optional="key",
-    **VERSIONED,
-    run_id=integer,
-    checkpoint_id=integer,
-    article_id=uuid,
-    score=double,
-    key=uuid,
-    ticker=text,
-    published_at=Instant,
-    available_at=Instant,
-    utc_day=integer,
-    cutoff=Instant,
-    is_lookahead=boolean,
-)
+    load: Mapped[int]
+    kind: Mapped[str]
+    loaded_at: Mapped[datetime]
+    summary: Mapped[str]
+    detail: Mapped[str]
+    withdraws: Mapped[int | None]
+
+
+class UnfinishedRow(Row):
+    __tablename__ = "unfinished"
+
+
+class RepeatRow(Row):
+    """A stored row that a write delivered again. It survives the withdrawal of the load that first brought it."""
+
+    __tablename__ = "repeats"
+
+    table_name: Mapped[str]
+    version: Mapped[int] = mapped_column(sa.BigInteger)
+    lacks: Mapped[str | None]  # the optional values that this delivery did not have, with spaces between
+
+
+class RejectionRow(Row):
+    __tablename__ = "rejections"
+
+    file: Mapped[str]
+    record: Mapped[int] = mapped_column(sa.BigInteger)
+    reason: Mapped[str]
+    value: Mapped[str | None]
+
+
+class MarketRow(Row):
+    """Each write of a calendar is a whole one, and the newest visible one counts."""
+
+    __tablename__ = "markets"
+
+    market: Mapped[str]
+    timezone: Mapped[str]
+    library_version: Mapped[str]
+
+
+class SessionRow(Row):
+    __tablename__ = "sessions"
+
+    session_date: Mapped[date]
+    open_at: Mapped[datetime]
+    close_at: Mapped[datetime]
+
+
+class ArticleRow(Versioned, Row):
+    __tablename__ = "articles"
+
+    article_id: Mapped[UUID]
+    feed: Mapped[str]
+    ticker: Mapped[str]
+    text: Mapped[str]
+    published_at: Mapped[datetime]
+    available_at: Mapped[datetime]
+    utc_day: Mapped[int]  # available_at in days since 1970: the join key to the calendar
+    is_date_only: Mapped[bool]
+    vendor_id: Mapped[str | None]
+    has_exact_times: Mapped[bool | None]  # --exact-times. Null for format 0001, which read midnights differently.
+
+
+class ReturnRow(Restated, Row):
+    __tablename__ = "returns"
+
+    ticker: Mapped[str]
+    start_date: Mapped[date]
+    end_date: Mapped[date]
+    close_close: Mapped[float | None]  # a null leaves an older version's value in place
+    open_close: Mapped[float | None]
+    available_at: Mapped[datetime]
+    is_withheld: Mapped[bool]  # the older close_close was no return, and goes
+
+
+class CheckpointRow(Row):
+    __tablename__ = "checkpoints"
+
+    checkpoint_id: Mapped[int]
+    name: Mapped[str]
+    suite: Mapped[str | None]
+    source: Mapped[str | None]
+    parent_id: Mapped[int | None]
+    cutoff: Mapped[datetime]
+    is_lookahead: Mapped[bool]
+    key: Mapped[str | None]
+    training: Mapped[str | None]  # JSON, for adapters only
+    seal: Mapped[str]  # a digest of the manifest, by which the audit notices an edit
+
+
+class WeightsRow(Row):
+    """Written at a checkpoint's first use."""
+
+    __tablename__ = "weights"
+
+    checkpoint_id: Mapped[int]
+    revision: Mapped[str | None]
+    fingerprint: Mapped[str]
+    path: Mapped[str]  # for an adapter, relative to the folder beside the store
+
+
+class VerdictRow(Row):
+    """A test of a declared cutoff. It rests on text up to `available_at`, so it is as-of like that text."""
+
+    __tablename__ = "verdicts"
+
+    checkpoint_id: Mapped[int]
+    verdict: Mapped[str]
+    p_value: Mapped[float | None]
+    evidence: Mapped[str]  # JSON
+    available_at: Mapped[datetime]
+
+
+class RedatingRow(Row):
+    """How many of an adapter's texts exist only after its cutoff, from this write on. Written when that changes."""
+
+    __tablename__ = "redatings"
+
+    checkpoint_id: Mapped[int]
+    n_texts: Mapped[int]
+
+
+class StudyRow(Row):
+    """What a study consists of. The newest write under a name counts."""
+
+    __tablename__ = "studies"
+
+    name: Mapped[str]
+    record: Mapped[str]  # JSON
+    available_at: Mapped[datetime]
+
+
+class StudyOutcomeRow(Row):
+    """What became of one part of the study that has the same write_id."""
+
+    __tablename__ = "study_outcomes"
+
+    key: Mapped[str]
+    outcome: Mapped[str]  # JSON
+    available_at: Mapped[datetime]
+
+
+class RunRow(Row):
+    """One row for each write that adds to a run."""
+
+    __tablename__ = "runs"
+
+    run_id: Mapped[int]
+    name: Mapped[str]
+    checkpoint_id: Mapped[int | None]  # null where each score names its own, as in a walk
+    base_run_id: Mapped[int | None]
+    settings: Mapped[str]  # JSON
+    seen_load: Mapped[int]
+    is_lookahead: Mapped[bool]
+    kind: Mapped[str]  # what made it: score, walk, signals, study, file or own
+    scorer: Mapped[str | None]
+    is_declared: Mapped[bool]
+    starts_at: Mapped[datetime | None]  # as of an earlier time, the run does not exist
+
+
+class GoalRow(Row):
+    """What the job behind a write set out to score: a run's sample in (after_at, until_at]."""
+
+    __tablename__ = "goals"
+
+    run_id: Mapped[int]
+    checkpoint_id: Mapped[int | None]  # that gave this write's scores
+    after_at: Mapped[datetime]
+    until_at: Mapped[datetime]
+    n_articles: Mapped[int | None]
+    seen_at: Mapped[datetime]  # the job's as-of time
+    reach_at: Mapped[datetime]  # the job's choice of articles depended on nothing later
+    data_load: Mapped[int]
+    state: Mapped[str]  # begun, reached, or undone by the withdrawal that has this write_id
+
+
+class ScoreRow(Restated, Row):
+    """The article's and the checkpoint's columns are copies, filled inside the store and re-checked by the audit."""
+
+    __tablename__ = "scores"
+    __table_args__ = (sa.CheckConstraint("is_lookahead or cutoff < available_at"),)
+
+    run_id: Mapped[int]
+    checkpoint_id: Mapped[int]
+    article_id: Mapped[UUID]
+    score: Mapped[float]
+    key: Mapped[UUID | None]
+    ticker: Mapped[str]
+    published_at: Mapped[datetime]
+    available_at: Mapped[datetime]
+    utc_day: Mapped[int]
+    cutoff: Mapped[datetime]
+    is_lookahead: Mapped[bool]
+    known_at: Mapped[datetime | None]  # the score's own time, from a known-at column or --live
+    drawn_at: Mapped[datetime | None]  # when the sample that took or dropped it could be drawn
+    is_dropped: Mapped[bool]  # it has left the sample
+
+
+metadata = Row.metadata

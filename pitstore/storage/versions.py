@@ -1,179 +1,173 @@
-"""Compares a chunk with what the store holds, and appends what is new or corrected. The rest is noted as repeated."""
+"""Compares rows with what the store holds, and appends those that are new, corrected or delayed.
+
+The rest are noted as repeats. Every kind of row goes through here, whether it comes from a file or from a job.
+"""
 
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pitstore.reading.vantage import Vantage
-from pitstore.storage import loads, withdrawal
-from pitstore.storage.database import arrow, scalar, workspace
+from pitstore import times
+from pitstore.storage import loads
+from pitstore.storage.database import Connection, arrow, literal, records, scalar
+from pitstore.storage.row_kinds import RowKind
 
-
-@dataclass(frozen=True)
-class Rules:
-    """SQL for one table. `new` is a row of the chunk, and `old` the newest version with its key."""
-
-    incoming: str  # one row per key, from `_chunk`; `place` is the order of arrival
-    held: str
-    is_correction: str
-    row: str = "new.*"
-    order: str = "available_at"
-    if_distinct: str | None = None  # a cheaper `incoming`, for a chunk in which no key repeats
-    bulky: tuple[str, ...] = ()  # columns that skip the comparison and the sort, and are fetched by `place`
-
-
-# Copies of an article within one load keep the latest time, in any order. A later load can move it later, or earlier
-# only by a known-at column: a file that merely lacks that column must not undo it. --live never moves it,
-# and a time that --live gave is never moved earlier.
-ARTICLE_TIME = """
-    case
-        when old.version is null then new.available_at
-        when $is_live then old.available_at
-        when new.is_stated and not old.is_firm then new.available_at
-        else greatest(new.available_at, old.available_at)
-    end
+# A time is firm if --live gave it, or if this same write did: copies within one write keep the latest, in any order.
+IS_FIRM = """
+    write_id = $write_id
+    or write_id in (select write_id from _store.loads where (detail ->> 'live') = 'true')
+    or version in (select version from _store.repeats where write_id = $write_id and table_name = $table)
 """
-RULES = {
-    "articles": Rules(
-        incoming="""
-            with identified as materialized (
-                select
-                    md5(concat_ws(chr(31), feed, ticker, epoch_us(published_at), text))::uuid as article_id,
-                    * exclude (text)
-                from _chunk
+
+
+@dataclass
+class Write:
+    write_id: int
+    is_live: bool = False
+    n_rows: Counter[str] = field(default_factory=Counter)  # appended so far, by table
+
+
+class Tally(NamedTuple):
+    stored: int
+    corrected: int
+    repeated: int
+
+
+class Merge:
+    """One chunk of rows on its way in. Its steps are apart, so that an ingest holds each lock only as it must.
+
+    Beside the table's columns, each row says whether its time `is_stated` by a known-at column that the user named.
+    """
+
+    def __init__(self, connection: Connection, kind: RowKind, write: Write, rows: pa.Table) -> None:
+        """Leave one row for each key. This needs no store."""
+        self._connection, self._kind, self._write, self._rows = connection, kind, write, rows
+        self._key = ", ".join(kind.key)
+        self._live_at = datetime.now(UTC) if write.is_live else None
+        connection.register("_chunk", rows.append_column("place", pa.arange(0, len(rows))))
+        self._run(f"create or replace temp table _incoming as {kind.identified}")
+        if not self._run(f"select count(distinct hash({self._key})) = count(*) from _incoming"):
+            last = f"""
+                select distinct on ({self._key})
+                    * replace (max({kind.time}) over (partition by {self._key}) as {kind.time})
+                from _identified
+                order by place desc
+            """
+            self._run(
+                "create or replace temp table _incoming as "
+                f"with _identified as (from _incoming) from ({kind.one_per_key or last})"
             )
-            select distinct on (article_id) * replace (greatest(available_at, $earliest::timestamptz) as available_at)
-            from identified
-            order by identified.available_at desc, vendor_id
-        """,
-        held="""
-            select article_id, version, available_at, vendor_id,
-                write_id = $write_id
-                or write_id in (select write_id from _store.loads where (detail ->> 'live') = 'true')
-                or version in (select version from _store.repeats where write_id = $write_id and table_name = $table)
-                    as is_firm
-            from _articles
-            semi join _incoming using (article_id)
-        """,
-        is_correction=f"({ARTICLE_TIME}) != old.available_at or (old.vendor_id is null and new.vendor_id is not null)",
-        row=f"""
-            new.* exclude (is_stated, available_at, vendor_id),
-            {ARTICLE_TIME} as available_at,
-            _utc_day({ARTICLE_TIME}) as utc_day,
-            coalesce(old.vendor_id, new.vendor_id) as vendor_id
-        """,
-        bulky=("text",),
-    ),
-    "returns": Rules(
-        incoming="""
-            select
-                ticker,
-                end_date,
-                any_value(start_date) as start_date,
-                arg_max(close_close, place) as close_close,
-                arg_max(open_close, place) as open_close,
-                greatest(max(available_at), $earliest::timestamptz) as available_at
-            from _chunk
-            group by ticker, end_date
-        """,
-        held="""
-            select ticker, end_date, max(version) as version,
-                arg_max_null(close_close, version) as close_close, arg_max_null(open_close, version) as open_close
-            from _store.returns
-            semi join _incoming using (ticker, end_date)
+
+    @staticmethod
+    def relations(kind: RowKind) -> list[str]:
+        """SQL that mentions all that has to be defined for `look_up`."""
+        return ["_is_loaded", kind.held or "", *kind.derived]
+
+    def look_up(self) -> None:
+        """Find what the store holds under these keys. This needs to read the store."""
+        kind = self._kind
+        newest = f"""
+            select distinct on ({self._key}) *
+            from _store.{kind.table}
+            semi join _incoming using ({self._key})
             where _is_loaded(write_id)
-            group by ticker, end_date
-        """,
-        is_correction="""
-            (new.close_close is not null and coalesce(abs(new.close_close - old.close_close) > 1e-12, true))
-            or (new.open_close is not null and coalesce(abs(new.open_close - old.open_close) > 1e-12, true))
-        """,
-        order="end_date",
-        if_distinct="select * replace (greatest(available_at, $earliest::timestamptz) as available_at) from _chunk",
-    ),
-    "scores": Rules(
-        incoming="""
-            select * exclude (place) replace (article_id::uuid as article_id, key::uuid as key)
-            from _chunk
-            qualify row_number() over (partition by article_id order by place desc) = 1
-        """,
-        held="""
-            select run_id, article_id, max(version) as version, arg_max(score, version) as score
-            from _store.scores
-            semi join _incoming using (run_id, article_id)
-            where _is_loaded(write_id)
-            group by run_id, article_id
-        """,
-        is_correction="new.score != old.score",
-    ),
-}
+            order by version desc
+        """
+        if kind.matching:
+            self._run(kind.matching)
+        self._run(f"create or replace temp table _held as select *, {IS_FIRM} as is_firm from ({kind.held or newest})")
+        query = "select column_name from duckdb_columns() where database_name = '_store' and table_name = ?"
+        self._columns = [row["column_name"] for row in records(self._connection, query, [kind.table])]
 
+    def compare(self) -> Tally:
+        """Work out the versions to append, and the repeats. This needs no store."""
+        kind, write = self._kind, self._write
+        self._versions = self._run(self._new_versions(), arrow)
+        for name in kind.bulky:
+            self._versions = self._versions.append_column(name, self._rows[name].take(self._versions["place"]))
+        first = write.write_id * loads.ROWS_PER_WRITE + write.n_rows[kind.table] + 1
+        self._versions = self._versions.append_column("version", pa.arange(first, first + len(self._versions)))
+        self._run(f"create or replace temp table _repeats as {self._repeats()}")
 
-class Writer:
-    """The comparison needs only a read lock, since no other ingest can run. The write lock covers just the append."""
+        n_ignored = 0
+        if kind.applies != "true":
+            n_ignored = self._run(f"select count(*) {self._pairs()} where ({kind.applies}) is not true")
+        n_corrected = pc.sum(self._versions["is_revision"], min_count=0).as_py()
+        return Tally(len(self._versions) - n_corrected, n_corrected, len(self._rows) - len(self._versions) - n_ignored)
 
-    def __init__(self, vantage: Vantage, write_id: int, *, live: bool) -> None:
-        self._vantage, self._write_id, self._is_live = vantage, write_id, live
-        self._n_written: Counter[str] = Counter()
+    def append(self) -> None:
+        """This needs to write to the store."""
+        table = self._kind.table
+        stored = [name for name in self._versions.column_names if name in self._columns]
+        self._connection.register("_versions", self._versions.select(stored))
+        self._run(f"insert into _store.{table} by name select $write_id as write_id, * from _versions")
+        self._run("insert into _store.repeats by name from _repeats")
+        self._write.n_rows[table] += len(self._versions)
 
-    def append(self, table: str, rows: pa.Table) -> None:
-        with self._vantage.database.connect(write=True) as connection:
-            connection.register("_chunk", rows)
-            connection.execute(
-                f"insert into _store.{table} by name select ? as write_id, * from _chunk", [self._write_id]
+    def _pairs(self) -> str:
+        return f"from _incoming as new left join _held as old using ({self._key})"
+
+    def _has_new_value(self) -> str:
+        differences = (f"new.{name} is distinct from old.{name}" for name in self._kind.values)
+        return f"(old.version is null or ({self._kind.has_new_value or ' or '.join(differences)}))"
+
+    def _settled_time(self) -> str:
+        """A later file can delay a row. It can make one earlier only through a known-at column that the user names.
+
+        Under --live, a new row or value counts from now.
+        """
+        new, old = f"new.{self._kind.time}", f"old.{self._kind.time}"
+        return f"""
+            greatest(
+                case
+                    when {self._kind.keeps_time} then {old}
+                    when new.is_stated and not old.is_firm and $live_at::timestamptz is null then {new}
+                    else greatest({new}, {old})
+                end,
+                if({self._has_new_value()}, $live_at::timestamptz, null)
             )
+        """
 
-    def merge(self, table: str, rows: pa.Table, await_turn: Callable[[], object]) -> tuple[int, int]:
-        """Return how many rows were new, and how many corrections. The store is touched only after `await_turn`."""
-        rules, keys, database = RULES[table], withdrawal.KEYS[table], self._vantage.database
-        values = {
-            "write_id": self._write_id,
-            "table": table,
-            "is_live": self._is_live,
-            "earliest": datetime.now(UTC) if self._is_live else None,
-        }
-        compared = f"from _incoming as new left join _held as old using ({keys})"
-        is_written = f"(old.version is null or {rules.is_correction})"
-        with database.translating_errors(), workspace() as connection:
+    def _is_news(self) -> str:
+        has_new_time = f"{self._settled_time()} is distinct from old.{self._kind.time}"
+        return f"({self._has_new_value()} or {has_new_time} or coalesce({self._kind.has_new_detail}, false))"
 
-            def run(statement: str, fetch: Callable = scalar) -> Any:
-                return fetch(
-                    connection, statement, {name: value for name, value in values.items() if f"${name}" in statement}
-                )
-
-            connection.register("_chunk", rows.append_column("place", pa.arange(0, len(rows))))
-            is_distinct = rules.if_distinct and run(f"select count(distinct hash({keys})) = count(*) from _chunk")
-            run(f"create temp table _incoming as {rules.if_distinct if is_distinct else rules.incoming}")
-            await_turn()
-            with database.connect(connection=connection):
-                self._vantage.define(connection, rules.held, rules.row, unfinished=self._write_id)
-                n_held = run(f"create temp table _held as {rules.held}")
-            written = run(
-                f"select {rules.row}, old.version is not null as is_revision {compared} where {is_written} "
-                f"order by {rules.order}",
-                arrow,
+    def _new_versions(self) -> str:
+        kind = self._kind
+        derived = [f"settled_at as {kind.time}", "old.version is not null as is_revision", *kind.derived]
+        if kind.values:
+            # The same value, known later, must not be left standing at its old time.
+            old_time = f"coalesce(old.{kind.time}, {literal(times.START_OF_TIME)}::timestamptz)"
+            is_delay = f"not {self._has_new_value()} and settled_at > {old_time}"
+            derived.append(f"if({is_delay}, {old_time}, null) as in_force_at")
+        derived_names = [column.split()[-1] for column in derived]
+        incoming = [row["column_name"] for row in records(self._connection, "describe _incoming")]
+        wanted = [*self._columns, "place"] if kind.bulky else self._columns
+        copied = [f"new.{name}" for name in incoming if name in wanted and name not in derived_names]
+        return f"""
+            select * exclude (settled_at) from (
+                select {self._settled_time()} as settled_at, {", ".join(copied + derived)}
+                {self._pairs()}
+                where ({kind.applies}) and {self._is_news()}
             )
-            for name in rules.bulky:
-                written = written.append_column(name, rows[name].take(written["place"]))
-            first = self._write_id * loads.ROWS_PER_WRITE + self._n_written[table] + 1
-            written = written.append_column("version", pa.arange(first, first + len(written)))
-            connection.register("_rows", written.select([name for name in written.column_names if name != "place"]))
-            with database.connect(write=True, connection=connection):
-                run(f"insert into _store.{table} by name select $write_id as write_id, * from _rows")
-                if n_held:
-                    run(
-                        f"""
-                        insert into _store.repeats
-                        select $write_id, $table, old.version {compared}
-                        where not {is_written} and old.version // {loads.ROWS_PER_WRITE} != $write_id
-                        order by old.version
-                        """
-                    )
-        self._n_written[table] += len(written)
-        n_corrected = pc.sum(written["is_revision"], min_count=0).as_py()
-        return len(written) - n_corrected, n_corrected
+            order by {kind.order}
+        """
+
+    def _repeats(self) -> str:
+        lacking = ", ".join(f"if(new.{name} is null, '{name}', null)" for name in self._kind.optional_values)
+        lacks = f"nullif(concat_ws(' ', {lacking}), '')" if lacking else "null::varchar"
+        return f"""
+            select $write_id as write_id, $table as table_name, old.version, {lacks} as lacks
+            from _incoming as new inner join _held as old using ({self._key})
+            where ({self._kind.applies}) and not {self._is_news()} and old.write_id != $write_id
+            order by old.version
+        """
+
+    def _run(self, statement: str, fetch: Any = scalar) -> Any:
+        values = {"write_id": self._write.write_id, "table": self._kind.table, "live_at": self._live_at}
+        used = {name: value for name, value in values.items() if f"${name}" in statement}
+        return fetch(self._connection, statement, used)

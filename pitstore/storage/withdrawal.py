@@ -1,65 +1,81 @@
 """Takes a mistaken load back by appending another, so that later views are as if it had never happened."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
 from pitstore.errors import InputError
-from pitstore.reading.vantage import Vantage
 from pitstore.storage import loads
-from pitstore.storage.database import Connection, records, scalar
+from pitstore.storage.database import Connection, Database, records, scalar
+from pitstore.storage.row_kinds import ROW_KINDS, RowKind
 from pitstore.terminal import count
 
-KEYS = {"articles": "article_id", "returns": "ticker, end_date", "scores": "run_id, article_id"}
+# Encloses the withdrawal within its transaction, to record what follows from it. It is given the write's id.
+Aftermath = Callable[[Connection, Database, int], AbstractContextManager]
+
 PERMANENT = {"calendar", "weights", "withdrawal"}
 ROWS_PER_COPY = 100_000
 
 
-def withdraw(vantage: Vantage, load: int, reason: str) -> str:
+def withdraw(database: Database, load: int, reason: str, aftermath: Aftermath) -> str:
     """Withdraw a load, and say what happened."""
-    with vantage.database.sole_ingest():
-        with vantage.connect() as connection:
+    with database.locks.sole_ingest():
+        with database.connect() as connection:
             loads.pin(connection, load)
-            [row] = records(
-                connection, "select *, _is_loaded(write_id) as stands from _store.loads where load = ?", [load]
-            )
+            [row] = records(connection, "from _store.loads where load = ?", [load])
+            newest = loads.pin(connection, None)
         if row["kind"] in PERMANENT:
             raise InputError(f"Load {load} ({row['summary']}) is of the kind {row['kind']!r}, which is permanent.")
-        if not row["stands"]:
+        if row["write_id"] in newest.withdrawn_writes:
             raise InputError(f"Load {load} has been withdrawn already.")
-        kept = sum(_hand_over(vantage, table, row["write_id"]) for table in KEYS)
-        with vantage.database.connect(write=True) as connection:
-            number = loads.next_load(connection)
-            loads.append(connection, "withdrawal", f"of load {load}" + f": {reason}" * bool(reason), withdraws=load)
-    return (
-        f"Load {number} withdraws load {load} ({row['summary']}). --load {number - 1} still shows it."
-        + f" {count(kept, 'row')} that later loads also delivered will stay." * bool(kept)
-    )
+        n_kept = sum(_hand_over(database, kind, row["write_id"]) for kind in ROW_KINDS.values())
+        with database.connect(write=True) as connection:
+            number, write_id = loads.next_load(connection), loads.next_write(connection)
+            summary = f"of load {load}: {reason}" if reason else f"of load {load}"
+            with aftermath(connection, database, write_id):
+                loads.append(connection, "withdrawal", summary, write_id=write_id, withdraws=load)
+    message = f"Load {number} withdraws load {load} ({row['summary']}). --load {number - 1} still shows it."
+    if n_kept:
+        message += f" {count(n_kept, 'row')} that later loads also delivered will stay."
+    return message
 
 
-def _hand_over(vantage: Vantage, table: str, write_id: int) -> int:
+def _hand_over(database: Database, kind: RowKind, write_id: int) -> int:
     """Copy the rows that later loads repeated into those loads.
 
     A copy equals the version that it supersedes, so no view changes if this is interrupted, or at any earlier pin.
     """
-    kept = 0
-    while True:
-        with vantage.transaction() as connection:
-            copied = _copy_some(connection, table, write_id)
-        kept += copied
-        if copied < ROWS_PER_COPY:
-            return kept
+    query = f"select exists(from _store.repeats where table_name = ? and version // {loads.ROWS_PER_WRITE} = ?)"
+    with database.connect() as connection:
+        has_more = scalar(connection, query, [kind.table, write_id])
+    n_kept = 0
+    while has_more:
+        with database.connect(write=True) as connection:
+            n_copied = _copy_some(connection, kind, write_id)
+        n_kept += n_copied
+        has_more = n_copied == ROWS_PER_COPY
+    return n_kept
 
 
-def _copy_some(connection: Connection, table: str, write_id: int) -> int:
+def _copy_some(connection: Connection, kind: RowKind, write_id: int) -> int:
+    table = f"_store.{kind.table}"
+    replaced = ["wanted.write_id as write_id", "true as is_revision"]
+    replaced += [f"if(contains(lacks, '{name}'), null, {name}) as {name}" for name in kind.optional_values]
     return scalar(
         connection,
         f"""
-        insert into _store.{table} by name
+        insert into {table} by name
         with wanted as (
-            select distinct write_id, version
+            -- A write that delivered a row twice is taken to lack only what both deliveries did.
+            select write_id, version, if(count(distinct coalesce(lacks, '')) = 1, any_value(lacks), null) as lacks
             from _store.repeats
-            where table_name = $table and version // {loads.ROWS_PER_WRITE} = $write_id and _is_loaded(write_id)
+            where table_name = $table
+                and version // {loads.ROWS_PER_WRITE} = $write_id
+                and {loads.pin(connection, None).includes("write_id")}
+            group by write_id, version
         ),
         copies as (
-            select original.* replace (wanted.write_id as write_id, true as is_revision)
-            from _store.{table} as original
+            select original.* replace ({", ".join(replaced)})
+            from {table} as original
             inner join wanted using (version)
             where original.write_id = $write_id
         )
@@ -67,9 +83,9 @@ def _copy_some(connection: Connection, table: str, write_id: int) -> int:
             coalesce(last_version, write_id::bigint * {loads.ROWS_PER_WRITE}) + row_number() over () as version
         )
         from copies
-        left join (select write_id, max(version) as last_version from _store.{table} group by write_id) using (write_id)
-        anti join _store.{table} using (write_id, {KEYS[table]})
+        left join (select write_id, max(version) as last_version from {table} group by write_id) using (write_id)
+        anti join {table} using (write_id, {", ".join(kind.key)})
         limit {ROWS_PER_COPY}
         """,
-        {"table": table, "write_id": write_id},
+        {"table": kind.table, "write_id": write_id},
     )

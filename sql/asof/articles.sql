@@ -1,5 +1,5 @@
--- One row per article that was available at the as-of time.
-create or replace view articles as
+-- One row per article that was available at the as-of time. Its forward return is the one that ends on return_date.
+create or replace temp view articles as
 select
     article_id::varchar as article_id,
     feed,
@@ -9,5 +9,6 @@ select
     available_at,
     trading_date,
     is_date_only,
-    vendor_id
-from _dated(_articles, _target())
+    vendor_id,
+    return_date
+from _dated(_articles, target())

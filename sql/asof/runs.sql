@@ -1,5 +1,6 @@
 -- One row per run of an eligible checkpoint. Outside scores have no readout, wording or precision.
-create or replace view runs as
+-- is_suspect ranks every score, so it is a subquery of its own: a query that does not select it does not pay for it.
+create or replace temp view runs as
 select
     own.name as run,
     own.checkpoint,
@@ -7,9 +8,13 @@ select
     own.settings ->> 'readout' as readout,
     own.settings ->> 'wording' as wording,
     own.settings ->> 'precision' as precision,
-    (own.settings ->> 'per_day')::integer as per_day,
+    try_cast(own.settings ->> 'per_day' as integer) as per_day,
     own.settings::json as settings,
     own.seen_load as load,
-    own.is_lookahead
+    own.is_lookahead,
+    own.standing,
+    own.assurance,
+    coalesce(list_contains((select list(run) from _suspects), own.name), false) as is_suspect,
+    own.run_id not in (select run_id from _gaps) as is_finished
 from _runs as own
 left join _runs as base on own.base_run_id = base.run_id

@@ -1,5 +1,6 @@
--- One row per run and article. forward_return is null until it is known; is_return_missing says that it is overdue.
-create or replace view scores as
+-- One row per run and article. available_at is when both the article and its score were known.
+-- forward_return ends on return_date, and is null until it is known; is_return_missing says that it is overdue.
+create or replace temp view scores as
 select
     run,
     checkpoint,
@@ -10,5 +11,6 @@ select
     score,
     forward_return,
     is_return_missing,
-    is_lookahead
+    is_lookahead,
+    return_date
 from _outcomes

@@ -1,6 +1,6 @@
--- One row per eligible checkpoint whose cutoff has been probed: 'passes', 'contradicts' or 'cannot tell'.
-create or replace secure view verdicts as
+-- One row per listed checkpoint whose cutoff has been probed: 'passes', 'contradicts' or 'cannot tell'.
+create or replace temp secure view verdicts as
 select _checkpoints.name as checkpoint, verdict, p_value, evidence::json as evidence, available_at
 from _verdicts
 inner join _checkpoints using (checkpoint_id)
-where _checkpoints.is_visible
+where _checkpoints.is_listed

@@ -1,6 +1,6 @@
 -- The long-short book of a relation of scores, netted to one weight for each run, day and ticker. The book's own
 -- counts say how many of the highest scores are long and of the lowest short, so its rule is not repeated here.
-create or replace macro _holdings(relation) as table
+create or replace temp macro _holdings(relation) as table
 with sides as (
     select
         run,

@@ -1,5 +1,5 @@
 -- The IC of each run, horizon and day in a relation of scores: each horizon of a day is a cross-section of its own.
-create or replace macro _horizon_ic(relation) as table
+create or replace temp macro _horizon_ic(relation) as table
 with cross_sections as (
     select run, {'day': trading_date, 'horizon': horizon} as trading_date, score, forward_return
     from query_table(relation)

@@ -1,7 +1,7 @@
 -- One row per ranked ticker-day and horizon of 1 to 20 sessions. The first session's return is the target's, and the
 -- later ones are close to close. A gap in the prices, or the as-of time, ends a ticker's horizons: nothing is filled.
 -- Each step reads the one before it once, which lets a filter on run or horizon reach the scan.
-create or replace view _horizons as
+create or replace temp view _horizons as
 with sessions_held as (
     -- Each ticker-day, and the sessions after it until the ticker's next or the longest horizon.
     select

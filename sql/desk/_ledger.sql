@@ -1,7 +1,7 @@
 -- The day-by-day account of the book of a relation of scores. Turnover is all that is bought and sold, as a share of
 -- the book: 2 replaces it whole. Only a position held on the same side into the very next session is not traded, and
 -- an open-to-close book keeps none. Weights are taken not to drift within a day.
-create or replace macro _ledger(relation) as table
+create or replace temp macro _ledger(relation) as table
 with carried as (
     select
         *,
@@ -32,7 +32,7 @@ trades as (
     select
         *,
         if(
-            _target() = 'open-close',
+            target() = 'open-close',
             2 * gross_exposure,
             greatest(0, gross_exposure + lag(gross_exposure, 1, 0) over in_order - 2 * kept)
         ) as turnover

@@ -1,6 +1,6 @@
 -- A relation of ledger rows reduced to one row per run. The implied information ratio is the fundamental law as the
 -- paper uses it (appendix D.1): IC times the root of the tickers ranked in a year, as if they were independent bets.
-create or replace macro _ledger_summary(relation) as table
+create or replace temp macro _ledger_summary(relation) as table
 with after_costs as (
     select run, trading_date, ic, net_return as portfolio_return from query_table(relation)
 ),
@@ -32,7 +32,7 @@ select
     gross.ic,
     gross.ic_se,
     errors.se as ic_nw_se,
-    gross.ic / nullif(errors.se, 0) as ic_t,
+    if(errors.se > 1e-12, gross.ic / errors.se, null) as ic_t,  -- a smaller error is rounding: the IC never varies
     hit_rate,
     tickers_per_day,
     gross.ic * sqrt(252 * tickers_per_day) as implied_ir,

@@ -1,6 +1,6 @@
 -- The equally weighted return of each run, horizon, day and fifth in a relation of horizons' returns, and its excess
 -- over the mean of all that day's ranked tickers.
-create or replace macro _quintile_returns(relation) as table
+create or replace temp macro _quintile_returns(relation) as table
 with fifths as (
     select
         run,

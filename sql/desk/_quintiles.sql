@@ -1,6 +1,6 @@
 -- The ticker-days with a known return on days that count, each in a fifth of its day's scores: 1 is the lowest.
 -- These are the bins of pandas.qcut. Tied scores stay together, in the lowest bin that one of them would fall in.
-create or replace view _quintiles as
+create or replace temp view _quintiles as
 with ranked as (
     select
         *,

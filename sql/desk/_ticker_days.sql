@@ -1,6 +1,6 @@
 -- One row per run, trading date and ticker, with the mean of its articles' scores. The sorted sum does not depend on
 -- the order of the rows, and equal scores keep their exact value, so that rounding never breaks a tie.
-create or replace view _ticker_days as
+create or replace temp view _ticker_days as
 select
     run,
     trading_date,

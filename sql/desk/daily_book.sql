@@ -1,6 +1,7 @@
 -- One row per run, unit and day that counts: the long-short book before and after costs, with returns compounded.
 -- The unit that takes a position is the 'article', as in the paper, or the 'ticker-day'.
-create or replace view daily_book as
+-- A day's returns end on return_date: join a market series on that.
+create or replace temp view daily_book as
 with books as (
     select 'article' as unit, * from _ledger(_outcomes)
     union all
@@ -9,5 +10,6 @@ with books as (
 
 select
     run, unit, trading_date, n_tickers, ic, portfolio_return, cumulative_return, drawdown, turnover,
-    net_return, net_cumulative_return, net_drawdown, net_exposure, market_return
+    net_return, net_cumulative_return, net_drawdown, net_exposure, market_return, return_date
 from books
+inner join _session_numbers using (trading_date)

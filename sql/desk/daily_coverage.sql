@@ -1,6 +1,6 @@
 -- One row per run and session from its first score to its last: the store's articles, those that the run scored, and
 -- what became of them. A missing return is overdue (a delisting, a gap, no prices); a pending one is not yet due.
-create or replace view daily_coverage as
+create or replace temp view daily_coverage as
 with scored as (
     select
         run,
@@ -19,7 +19,7 @@ spans as (
 ),
 
 available as (
-    select trading_date, count(*) as n_available from _dated(_articles, _target()) group by trading_date
+    select trading_date, count(*) as n_available from _dated(_articles, target()) group by trading_date
 )
 
 select

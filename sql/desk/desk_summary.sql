@@ -1,5 +1,5 @@
 -- One row per run and unit ('article' or 'ticker-day') with a day that counts: the tear sheet's headline figures.
-create or replace view desk_summary as
+create or replace temp view desk_summary as
 with article_days as materialized (
     from daily_book where unit = 'article'
 ),
@@ -15,7 +15,7 @@ summaries as (
 )
 
 select
-    run, unit, _target() as target, first_date, last_date, days, ic, ic_se, ic_nw_se, ic_t, hit_rate, tickers_per_day,
+    run, unit, target() as target, first_date, last_date, days, ic, ic_se, ic_nw_se, ic_t, hit_rate, tickers_per_day,
     implied_ir, annual_return, sharpe, max_drawdown, net_exposure, beta, turnover, break_even_bps, cost_bps,
     net_annual_return, net_sharpe, net_max_drawdown
 from summaries

@@ -1,6 +1,6 @@
 -- One row per run and horizon, by ticker-day and in one pass: the mean IC, each fifth's mean excess return, and the
 -- spread of the top fifth over the bottom one, on the days that have both.
-create or replace view horizon_summary as
+create or replace temp view horizon_summary as
 with held as materialized (
     select run, horizon, trading_date, score, quantile, forward_return from _horizons
 ),

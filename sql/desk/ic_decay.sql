@@ -1,6 +1,6 @@
 -- One row per run and horizon: the mean IC of ticker-days against the return over the whole horizon (ic), and against
 -- its last session alone (day_ic), which shows when the signal is used up.
-create or replace view ic_decay as
+create or replace temp view ic_decay as
 with held as materialized (
     select run, trading_date, horizon, score, forward_return, day_return from _horizons
 ),

@@ -1,6 +1,6 @@
 -- One row per run and ticker-day of the article book, ranked by the size of its return. contribution is its part of
 -- the annual return, and annual_return_without is what is left if it and all larger returns had been zero.
-create or replace view largest_returns as
+create or replace temp view largest_returns as
 with positions as (
     select
         *,
@@ -17,6 +17,8 @@ select
     weight,
     contribution,
     coalesce(sum(contribution) over (by_size rows between 1 following and unbounded following), 0)
-        as annual_return_without
+        as annual_return_without,
+    return_date
 from positions
+inner join _session_numbers using (trading_date)
 window by_size as (partition by run order by abs(forward_return) desc, trading_date, ticker)

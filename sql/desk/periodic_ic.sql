@@ -1,5 +1,5 @@
 -- One row per run and calendar month, quarter or year with a day that counts: the mean of its daily ICs.
-create or replace view periodic_ic as
+create or replace temp view periodic_ic as
 with days as (
     select
         run,

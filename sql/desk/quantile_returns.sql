@@ -1,5 +1,5 @@
 -- One row per run, horizon and fifth of the scores: the mean over days of its excess return.
-create or replace view quantile_returns as
+create or replace temp view quantile_returns as
 with excess as (
     select run, quantile as series, horizon, trading_date, excess_return as value from daily_quantiles
 )

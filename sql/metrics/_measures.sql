@@ -1,6 +1,6 @@
 -- Each run's daily series reduced to the paper's three measures (appendix D). Standard deviations are sample ones,
 -- and the standard error treats days as independent. Ordered sums give the same bits on every run.
-create or replace macro _measures(relation) as table
+create or replace temp macro _measures(relation) as table
 select
     run,
     min(trading_date) as first_date,

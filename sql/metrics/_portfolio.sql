@@ -1,6 +1,6 @@
 -- The equally weighted long-short book of each run and day in a relation of scores: long above the day's mean score,
 -- short below it, before costs (appendix D.2). Sorted lists make the sums independent of the order of the rows.
-create or replace macro _portfolio(relation) as table
+create or replace temp macro _portfolio(relation) as table
 with days as (
     select run, trading_date, list(score) as day_scores, list(forward_return) as day_returns
     from query_table(relation)

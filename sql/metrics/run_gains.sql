@@ -1,5 +1,5 @@
 -- One row per adapted run: its measures minus its base's, on the articles that both scored.
-create or replace view run_gains as
+create or replace temp view run_gains as
 with adapted as materialized (
     from daily_gains
 ),
@@ -16,7 +16,7 @@ differences as (
 select
     run,
     _pairs.base_run,
-    _target() as target,
+    target() as target,
     gains.first_date,
     gains.last_date,
     coalesce(gains.days, 0) as days,
@@ -26,7 +26,7 @@ select
     own.sharpe - base.sharpe as sharpe_gain,
     own.ic,
     base.ic as base_ic,
-    _pairs.is_lookahead or _target() = 'paper' as is_lookahead
+    _pairs.is_lookahead or target() = 'paper' as is_lookahead
 from _pairs
 left join _measures(differences) as gains using (run)
 left join _measures(adapted) as own using (run)

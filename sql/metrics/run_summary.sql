@@ -1,5 +1,5 @@
 -- One row per run. The measures are null while no day counts.
-create or replace view run_summary as
+create or replace temp view run_summary as
 with outcomes as materialized (
     select run, trading_date, score, forward_return, is_return_missing from _outcomes
 ),
@@ -18,7 +18,7 @@ coverage as (
 
 select
     _runs.name as run,
-    _target() as target,
+    target() as target,
     measures.first_date,
     measures.last_date,
     coalesce(measures.days, 0) as days,
@@ -28,7 +28,7 @@ select
     measures.sharpe,
     coalesce(coverage.n_articles, 0) as n_articles,
     coalesce(coverage.n_without_return, 0) as n_without_return,
-    _runs.is_lookahead or _target() = 'paper' as is_lookahead
+    _runs.is_lookahead or target() = 'paper' as is_lookahead
 from _runs
 left join _measures(days) as measures on measures.run = _runs.name
 left join coverage on coverage.run = _runs.name

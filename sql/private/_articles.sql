@@ -1,5 +1,5 @@
 -- One row per article: its newest version, if that version was available at the as-of time.
-create or replace secure view _articles as
+create or replace temp secure view _articles as
 with revisions as (
     select article_id, version
     from _store.articles

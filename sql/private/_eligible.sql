@@ -1,5 +1,5 @@
--- The names of the visible checkpoints.
-create or replace secure view _eligible as
-select checkpoint_id, name
+-- The visible checkpoints.
+create or replace temp secure view _eligible as
+select checkpoint_id, name, standing
 from _checkpoints
 where is_visible

@@ -1,5 +1,5 @@
 -- Each adapted run with its base's run, or else the two runs that `View.compare` was given.
-create or replace view _pairs as
+create or replace temp view _pairs as
 select own.name as run, base.name as base_run, own.is_lookahead or base.is_lookahead as is_lookahead
 from _runs as own
 inner join _runs as base

@@ -1,11 +1,16 @@
--- One row per run and available article: the newest score. A version of NaN retires one that has left the sample.
+-- One row per run and article: the newest score that showed at the as-of time, unless it had left the sample.
+-- A score shows with its article, or from its known_at. One from a sample shows only once that sample could be drawn,
+-- since whether it is in it depends on the rest of its trading date's news.
 -- A score carries a copy of its article's times. Once any article has been corrected or withdrawn, the copies may be
 -- stale, so the times come from the articles instead. The optimiser drops the branch that does not apply.
-create or replace secure view _scores as
+create or replace temp secure view _scores as
 with revisions as not materialized (
     select run_id, article_id, version
     from _store.scores
-    where is_revision and _is_loaded(write_id)
+    where is_revision
+        and _is_loaded(write_id)
+        and _is_chosen(run_id)
+        and coalesce(in_force_at, greatest(known_at, drawn_at), as_of()) <= as_of()
 ),
 
 newest as not materialized (
@@ -16,8 +21,10 @@ newest as not materialized (
         and stored.article_id = revisions.article_id
         and stored.version < revisions.version
     where _is_loaded(stored.write_id)
-        and not isnan(stored.score)
         and _is_chosen(stored.run_id)
+        and not stored.is_dropped
+        and (stored.known_at is null or stored.known_at <= as_of())
+        and (stored.drawn_at is null or stored.drawn_at <= as_of())
         and (_allows_lookahead() or not stored.is_lookahead)
 )
 

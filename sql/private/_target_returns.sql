@@ -1,9 +1,9 @@
--- One row per ticker and day, with its return under the view's target, which may be null.
-create or replace view _target_returns as
+-- One row per ticker and day, with its return under a target, which may be null.
+create or replace temp macro _target_returns(chosen_target) as table
 select
     ticker,
     end_date as return_date,
-    case _target()
+    case chosen_target
         when 'close-close' then close_close
         when 'open-close' then open_close
         when 'paper' then if(abs(close_close) < 0.5, close_close, null)

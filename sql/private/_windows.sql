@@ -1,29 +1,4 @@
--- The calendar under one target: news in [from_at, until_at) is traded on trading_date and earns the return that ends
--- on return_date. A window has a row for each UTC day that it touches, so that joining it is a hash join.
-create or replace macro _windows(target) as table
-with deadlines as (
-    select
-        session_date,
-        close_at,
-        case target
-            when 'close-close' then close_at
-            when 'open-close' then open_at
-            when 'paper' then make_timestamptz(epoch_us(session_date + time '20:00'))
-        end as until_at
-    from _store.sessions
-    where write_id = _calendar_write()
-),
-
-windows as (
-    select
-        lag(until_at) over in_order as from_at,
-        until_at,
-        session_date as trading_date,
-        if(target = 'open-close', session_date, lead(session_date) over in_order) as return_date,
-        if(target = 'open-close', close_at, lead(close_at) over in_order) as return_due_at
-    from deadlines
-    window in_order as (order by session_date)
-)
-
+-- The deadlines under one target, with a row for each UTC day that one touches, so that joining them is a hash join.
+create or replace temp macro _windows(chosen_target) as table
 select unnest(generate_series(_utc_day(from_at), _utc_day(until_at)))::integer as utc_day, *
-from windows
+from _deadlines(chosen_target)

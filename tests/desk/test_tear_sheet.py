@@ -46,7 +46,8 @@ def test_an_ic_that_never_varies_is_not_blamed_on_too_few_days(market, fill, fir
     moves = rows["score"].replace(dict(enumerate(first_two))) / 100
     returns = rows[["date", "ticker"]].assign(close_close=moves, open_close=moves)
     articles = rows.rename(columns={"date": "trading_date"}).assign(title="story " + rows.index.astype(str))
-    finding = tear_sheet(fill(articles, returns).asof(), market.run).sections[0].blocks[0]
+    suspect, declared, finding, *_ = tear_sheet(fill(articles, returns).asof(), market.run).sections[0].blocks
+    assert ("is SUSPECT" in suspect.text, "is declared" in declared.text) == (True, True)
     assert finding.text.startswith(f"The IC is {ic} over 124 days (the same on every day, so there is no variance")
 
 
@@ -58,10 +59,10 @@ def test_too_few_tickers_leave_the_sections_by_article(market, fill):
 
 def test_look_ahead_and_a_contradicted_cutoff_head_the_page(market, fill):
     store = fill(market.articles[:10], market.returns[:1])
-    store.asof().record_verdict("outside", "contradicts", 0.001, {})
+    store.asof().recorder.record_verdict("outside", "contradicts", 0.001, {})
     first, second, *_ = tear_sheet(store.asof(target="paper", allow_lookahead=True), market.run).sections[0].blocks
-    assert "LOOK-AHEAD" in first.text
-    assert "contradicts the cutoff of outside" in second.text
+    assert "contradicts the cutoff of outside" in first.text
+    assert "LOOK-AHEAD" in second.text
 
 
 def test_a_run_is_shown_beside_its_base(market, fill):

@@ -16,6 +16,7 @@ from support import news, rows, utc, write
 from pitstore import InputError
 from pitstore.ingest.formats import json_records, tables
 from pitstore.ingest.options import FileOptions
+from pitstore.ingest.parsing.numbers import NumberReader
 
 CSV = b"id,title\n" + b"".join(b"%d,story\n" % number for number in range(1000))
 COMPRESSORS = {
@@ -155,3 +156,9 @@ def test_a_long_row_with_a_spare_cell_is_read_whatever_was_read_before(tmp_path)
         assert cells(file) == ["1"]
     finally:
         csv.field_size_limit(limit)
+
+
+def test_a_percent_sign_counts_wherever_it_stands():
+    column = pa.array(["1.5%", "(1.5%)", "1.5%-", "%1.5", "(1.5)"])
+    numbers = NumberReader("n.csv", None, lambda: [column])(column)
+    assert numbers.tolist() == [0.015, -0.015, -0.015, 0.015, -1.5]

@@ -161,16 +161,3 @@ def test_a_run_that_grew_within_a_day_equals_one_scored_at_once(news_store):
     sample = news_store.asof("2020-12-02").articles("2020-11-30", per_day=8)
     assert sorted(news_store.asof().sql("from scores")["article_id"]) == sorted(sample["article_id"])
     assert news_store.audit().passed
-
-
-def test_an_adapter_whose_text_turns_out_to_be_later_than_its_cutoff(news_store):
-    adapter, before = fit(news_store), news_store.asof().pinned()
-    [article] = before.articles("2020-11-29")[:1].to_dict("records")
-    news_store.ingest_articles(
-        news((article["published_at"], article["ticker"], article["text"])).assign(known_at="2020-12-05"),
-        feed="synthetic",
-    )
-    with pytest.raises(pitstore.LookaheadError, match="read 1 text that a later load has dated after its cutoff"):
-        palm.score(news_store.asof(), adapter)
-    assert not news_store.audit().passed
-    assert palm.score(before, adapter).run == adapter.name

@@ -18,16 +18,17 @@ from pitstore.storage.database import Database
 
 # Runs a command with small chunks and frequent saves. With a hook, it sends itself a signal at that function's nth call.
 DRIVER = """
-import importlib, os, sys
+import importlib, os, pkgutil, sys
 hook, nth, number, program, *arguments = sys.argv[1:]
-import pitstore.ingest.loader
-pitstore.ingest.loader.CHUNK_ROWS["articles"] = 2000
+from dataclasses import replace
+from pitstore.storage.row_kinds import ROW_KINDS
+ROW_KINDS["articles"] = replace(ROW_KINDS["articles"], chunk_rows=2000)
 if program == "palm":
-    import palm.jobs.score
-    palm.jobs.score.SCORES_PER_SAVE = 50
+    import palm.jobs.execution
+    palm.jobs.execution.SCORES_PER_SAVE = 50
 if hook:
     module, name = hook.rsplit(".", 1)
-    module, calls = importlib.import_module(module), []
+    module, calls = pkgutil.resolve_name(module), []
     original = getattr(module, name)
     def hooked(*args, **kwargs):
         result = original(*args, **kwargs)
@@ -69,10 +70,10 @@ def big_file(tmp_path_factory):
 @pytest.mark.parametrize(
     ("hook", "nth", "number"),
     [
-        ("pitstore.storage.versions.scalar", 3, signal.SIGKILL),  # inside the first chunk's transaction
-        ("pitstore.storage.versions.arrow", 3, signal.SIGKILL),  # with two chunks written
+        ("pitstore.storage.versions.Merge.append", 1, signal.SIGKILL),  # inside the first chunk's transaction
+        ("pitstore.storage.versions.Merge.compare", 3, signal.SIGKILL),  # with two chunks written
         ("pitstore.storage.loads.append", 1, signal.SIGKILL),  # numbered, but not yet committed
-        ("pitstore.storage.versions.scalar", 6, signal.SIGINT),
+        ("pitstore.storage.versions.Merge.append", 2, signal.SIGINT),
     ],
 )
 def test_an_interrupted_ingest_is_invisible_and_can_be_repeated(store, big_file, hook, nth, number):
@@ -99,7 +100,9 @@ def test_a_full_disk(store, big_file, room):
 def test_a_killed_fit_and_a_killed_score_resume(news_store):
     import palm
 
-    killed = start(news_store, *FIT, hook="pitstore.registry.checkpoints.insert_manifest", nth=1, number=signal.SIGKILL)
+    killed = start(
+        news_store, *FIT, hook="pitstore.registry.registration.insert_manifest", nth=1, number=signal.SIGKILL
+    )
     assert finish(killed)[0] == -signal.SIGKILL
     assert (count(news_store, "checkpoints"), news_store.audit().passed) == (1, True)
     palm.fit(news_store.asof("2020-11-30"), name="a", steps=3)

@@ -6,7 +6,7 @@ from support import cli, news, rows
 
 import palm
 import pitstore
-from palm.jobs import walk as walking
+from palm.jobs.walk import refit_dates
 from palm.models import loading
 
 PIECES = """
@@ -38,7 +38,7 @@ def pieces(store):
 )
 def test_refit_dates(store, start, every, expected):
     view = store.asof()
-    dates = walking.refit_dates(view, view.instant(start), view.instant("2021-09-30"), every)
+    dates = refit_dates(view, view.instant(start), view.instant("2021-09-30"), every)
     assert list(map(view.show, dates)) == expected
 
 
@@ -86,7 +86,7 @@ def test_signals_rank_all_of_the_latest_day_before_any_return_exists(news_store)
     ranking = palm.signals(news_store.asof(), "walk")
     assert (len(ranking), set(ranking["n_articles"]), set(ranking["trading_date"])) == (11, {2}, {date(2021, 1, 4)})
 
-    adapter = walking.pieces(news_store.asof(), "walk")[-1]
+    adapter = news_store.asof().run("walk").scored_by[-1]
     palm.score(news_store.asof(), adapter, run="all", after="2020-12-31 16:00", per_day="all")
     expected = news_store.asof().sql("from scores where run = 'all'").groupby("ticker")["score"].mean()
     pd.testing.assert_series_equal(ranking.set_index("ticker")["score"], expected.sort_values(ascending=False))

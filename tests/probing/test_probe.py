@@ -18,7 +18,7 @@ from palm.models.loading import load_backbone
 from palm.models.placement import Placement
 from palm.models.surprise import surprises
 from palm.probing import probe, words
-from pitstore.registry import catalogue
+from pitstore import catalogue
 
 CUTOFF = "2020-12-31"
 
@@ -114,7 +114,7 @@ def test_the_reference_cannot_hold_the_weights_under_test(store, tiny_gpt2):
 
 
 def test_an_adapter_on_a_contradicted_base_cannot_be_the_reference(store):
-    store.asof().record_verdict("tiny", "contradicts", 0.001, {})
+    store.asof().recorder.record_verdict("tiny", "contradicts", 0.001, {})
     with pytest.raises(pitstore.InputError, match="or an ancestor's, has been contradicted"):
         probe(store.asof(), "leaky", reference="honest")
 

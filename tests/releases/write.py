@@ -44,7 +44,7 @@ store.ingest_returns(pd.DataFrame({"ticker": ["ELM"], "date": ["2020-12-02"], "r
 mistake = store.ingest_articles(news("2020-12-02", "2020-12-03", "never")).load
 store.ingest_articles(news("2020-12-02").assign(known_at="2020-12-04"))
 store.withdraw(mistake)
-store.asof().record_verdict("tiny", "cannot tell", None, {})
+store.asof().recorder.record_verdict("tiny", "cannot tell", None, {})
 
 expected = [
     {"load": load, "query": query, "csv": view.sql(f"{query} order by all").to_csv(index=False, date_format="%F %T")}

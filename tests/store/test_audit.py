@@ -83,8 +83,8 @@ def test_text_withdrawn_since_is_a_remark(study):
 
 
 def test_a_contradicted_cutoff_is_a_breach_and_is_seen_only_with_its_text(news_store):
-    news_store.asof("2020-12-15").record_verdict("tiny", "contradicts", 0.001, {})
-    news_store.asof().record_verdict("tiny", "cannot tell", None, {})
+    news_store.asof("2020-12-15").recorder.record_verdict("tiny", "contradicts", 0.001, {})
+    news_store.asof().recorder.record_verdict("tiny", "cannot tell", None, {})
     assert "contradicts the cutoff of tiny" in breaches(news_store)
     assert "contradicts" in cli(news_store, "pitstore", "checkpoints", "list").stdout
     assert "contradicts" not in cli(news_store, "pitstore", "checkpoints", "list", "--asof", "2020-12-14").stdout

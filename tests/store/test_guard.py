@@ -7,7 +7,7 @@ from support import news, rows
 
 import pitstore
 from pitstore.reading import guard
-from pitstore.reading.vantage import definitions, public_views
+from pitstore.reading.relations import definitions, public_views
 
 
 @pytest.fixture(scope="module")

@@ -2,10 +2,10 @@
 
 import pandas as pd
 import pytest
-from support import cli, news, rows, utc
+from support import chunk_articles, cli, news, rows, utc
 
 import pitstore.ingest.loader
-from pitstore.reading.vantage import public_views
+from pitstore.reading.relations import public_views
 
 
 def texts(view):
@@ -46,7 +46,7 @@ def test_the_same_article_is_stored_once_per_feed(store):
 def test_the_newest_version_is_picked_before_the_time_is_filtered(store):
     article = news("2020-01-02 10:00Z")
     for known in ("2020-01-03 10:00Z", "2020-02-03 10:00Z", None, "2020-01-02 11:00Z"):
-        store.ingest_articles(article.assign(known_at=known))
+        store.ingest_articles(article.assign(known_at=known), known_column="known_at")
     found = [rows(store.asof("2020-01-31", load=load), "select available_at from articles") for load in (1, 2, 3, 4)]
     assert found == [[(utc("2020-01-03 10:00"),)], [], [], [(utc("2020-01-02 11:00"),)]]
 
@@ -54,7 +54,7 @@ def test_the_newest_version_is_picked_before_the_time_is_filtered(store):
 @pytest.mark.parametrize("step", [1, -1])
 @pytest.mark.parametrize("chunk_rows", [1, 100])
 def test_copies_in_one_load_keep_the_latest_time(store, monkeypatch, step, chunk_rows):
-    monkeypatch.setitem(pitstore.ingest.loader.CHUNK_ROWS, "articles", chunk_rows)
+    chunk_articles(monkeypatch, chunk_rows)
     copies = [news("2020-01-02 10:00Z").assign(known_at=known) for known in ("2020-01-03 10:00Z", "2020-01-09 10:00Z")]
     for _ in range(2):
         store.ingest_articles(copies[::step])
@@ -155,11 +155,11 @@ def test_what_cannot_be_withdrawn(store, load, message):
 
 
 def test_a_load_is_numbered_when_it_becomes_visible(store, monkeypatch):
-    monkeypatch.setitem(pitstore.ingest.loader.CHUNK_ROWS, "articles", 1)
+    chunk_articles(monkeypatch, 1)
     finish = pitstore.ingest.loader.Loader.finish
 
     def register_first(loader):
-        loader._wait()
+        loader._writer.drain()
         store.add_checkpoint("m", cutoff="2019-12-31")
         assert texts(store.asof()) == []
         finish(loader)

@@ -69,7 +69,8 @@ def test_daily_views_and_summary(case, target):
     expected = by_day(joined, "a")
     assert list(expected.index[:3]) == [DAYS[1], DAYS[4], DAYS[5]]
     for name, wanted in (("daily_ic", expected.dropna()), ("daily_portfolio", expected)):
-        got = view.sql(f"select * exclude (run) from {name} where run = 'a' order by 1").set_index("trading_date")
+        got = view.sql(f"from {name} where run = 'a' order by trading_date").set_index("trading_date")
+        got = got.drop(columns=["run", "return_date"], errors="ignore")
         assert list(got.index) == list(wanted.index)
         np.testing.assert_allclose(got, wanted[got.columns], rtol=0, atol=1e-12)
     summary, ic, book = (

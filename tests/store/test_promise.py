@@ -12,7 +12,7 @@ from support import rows, utc
 import palm
 import pitstore
 from palm.demo import synthetic_corpus
-from pitstore.reading.vantage import public_views
+from pitstore.reading.relations import public_views
 
 T = utc("2020-11-18 17:00")  # noon in New York: later rows share its trading date, and compete for its sample
 TICKERS = ["ELM", "FIR", "NEW"]

@@ -66,7 +66,7 @@ def test_no_adapter_and_no_score_is_computed_twice(quick):
 
 def test_all_wordings_and_dates_of_a_model_share_one_pass(quick):
     passes = [each for each in quick.machine.passes if each.model in ("gpt2", "gpt2-palm-20201130")]
-    assert [each.wordings for each in passes] == [["comparatives", "paper", "verbs"]] * 2
+    assert [sorted(each.wordings) for each in passes] == [["comparatives", "paper", "verbs"]] * 2
 
 
 def test_the_dry_run_foretold_the_work(quick):

@@ -1,9 +1,13 @@
 """Arms that mix keys, and reports that could mislead: nothing is lost, and all look-ahead is marked."""
 
+import shutil
+from itertools import takewhile
+
 import pandas as pd
 import pytest
 from studies.study_kit import ASOF, Planted
 
+import pitstore
 from palm.reports import report
 from palm.reports.study import study_page
 from palm.studies import Results, analyses, study
@@ -27,7 +31,6 @@ ODD = {
 def odd(new_world):
     store = new_world(("old", "2018-12-31", "run"), ("newer", "2019-12-31", "run"), ("late", "2020-12-31", "run"))
     assert study(store, ODD, machine=Planted()).n_failed == 0
-    store.asof().record_verdict("old", "contradicts", 0.001, {})
     return store
 
 
@@ -57,9 +60,17 @@ def test_continued_pretraining_marks_look_ahead(page):
     assert table.latex().count("LOOK-AHEAD") == 3
 
 
-def test_a_contradicted_cutoff_comes_before_the_finding(page):
-    first = page.sections[0].blocks[0]
-    assert (first.tone, "contradicts the cutoff of old" in first.text) == ("warning", True)
+def test_a_contradicted_checkpoint_is_in_no_figure_and_is_named_before_the_finding(odd, tmp_path):
+    store = pitstore.open(shutil.copy(odd.path, tmp_path))
+    store.asof().recorder.record_verdict("old", "contradicts", 0.001, {})
+    results = Results(store, "odd")
+    blocks = study_page(results).sections[0].blocks
+    *suspects, warning = takewhile(lambda block: block.tone == "warning", blocks)
+    assert all("SUSPECT" in suspect.text for suspect in suspects)  # the planted signal is too good to be true
+    assert "contradicts the cutoff of old" in warning.text
+    assert blocks[len(suspects) + 1].text.startswith("There is no finding yet")
+    assert set(results.status().query("checkpoint == 'old'")["status"]) == {"failed"}
+    assert study(store, ODD, machine=Planted()).n_failed > 0
 
 
 def test_the_subtitle_names_the_days_that_were_measured(page):

@@ -97,7 +97,7 @@ def test_the_finding_claims_no_more_than_its_interval(planted, low, high, openin
         (["--output", "absent/page.html"], "There is no folder absent"),
         (["--alphalens", "factor.parquet"], "--alphalens is for a run"),
         (["--cost-bps", "5"], "--cost-bps is for a run"),
-        (["--asof", "2020-06-30"], "has not begun"),
+        (["--asof", "2020-06-30"], "nothing to report as of 2020-06-30"),
     ],
 )
 def test_refusals(planted, arguments, message):

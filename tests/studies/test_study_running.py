@@ -10,7 +10,6 @@ import pitstore
 from palm.models import loading
 from palm.reports import report
 from palm.studies import Results, analyses, spec, study
-from pitstore.registry import hub_cache
 
 ONE = {"checkpoints": ["one"], "asof": ASOF, "until": "2020-12-31"}
 
@@ -124,7 +123,7 @@ def hub(tmp_path, monkeypatch):
         return snapshot
 
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(cache))
-    monkeypatch.setattr("pitstore.registry.weights._download", download)
+    monkeypatch.setattr("pitstore.registry.hub.download", download)
     return cache, seen, download
 
 
@@ -147,7 +146,7 @@ def test_eviction_spares_older_revisions_forks_and_folders(hub, tmp_path):
     _, _, download = hub
     kept = [download("some/model", "b" * 40), download("fork/model"), write_weights(tmp_path / "own", "own")]
     for source in ("some/model", str(kept[-1])):
-        with hub_cache.borrowed(pitstore.Checkpoint("model", None, source, None)):
+        with pitstore.borrowed_weights(pitstore.Checkpoint("model", None, source, None)):
             new = download("some/model") if source == "some/model" else None
         assert not (new and new.exists())
     assert all((folder / "model.safetensors").read_text() for folder in kept)

@@ -12,9 +12,8 @@ from zoneinfo import ZoneInfo
 from pydantic import Field, TypeAdapter, ValidationError
 
 from palm.models.settings import PRECISIONS, READOUTS, WORDINGS, FitSettings, ModelError
-from pitstore import InputError, times
-from pitstore.reading import sampling
-from pitstore.view import TARGETS
+from pitstore import InputError, Sample, times
+from pitstore.terms import TARGETS
 
 
 @dataclass(frozen=True)
@@ -125,9 +124,9 @@ def _convert(key: str, value: Any, zone: ZoneInfo) -> Any:
         case "suites" | "checkpoints":
             return tuple(dict.fromkeys(value))
         case "feeds":
-            return _filter(sampling.labels(value), value)
+            return _filter(Sample.of(feeds=value).feeds, value)
         case "tickers":
-            return _filter(sampling.ticker_labels(value), value)
+            return _filter(Sample.of(tickers=value).tickers, value)
         case "per_day" if value == "all":
             return None
     return value

@@ -1,29 +1,34 @@
 """A study once it is checked and expanded: its variants, and the settings of each."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import Any
 
+from palm.models.identity import Identity
 from palm.models.settings import FitSettings
-from pitstore import times
-from pitstore.reading import sampling
-from pitstore.storage.digests import digest
+from pitstore import digest, times
+from pitstore.terms import DEFAULT_PER_DAY
 
 HEADLINE = "headline"
 MOST_VARIANTS = 500
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(Identity):
     """All that decides a checkpoint's adapter and scores. The window is (asof, until]."""
+
+    ALWAYS_SPELLED = (
+        *("start", "per_day", "feeds", "tickers", "text", "share", "schedule", "vintages"),
+        *("readout", "wording", "precision", "norm_eps"),
+    )
 
     asof: datetime
     until: datetime
     fit: FitSettings
     start: datetime = times.START_OF_TIME  # no adapter reads text up to this instant
-    per_day: int | None = sampling.DEFAULT_PER_DAY
+    per_day: int | None = DEFAULT_PER_DAY
     feeds: tuple[str, ...] | None = None
     tickers: tuple[str, ...] | None = None
     text: str = "unread"
@@ -37,7 +42,7 @@ class Settings:
 
     @cached_property
     def key(self) -> str:
-        return digest(asdict(self))[:16]
+        return digest(self.spelled())[:16]
 
     @property
     def sample(self) -> dict[str, Any]:

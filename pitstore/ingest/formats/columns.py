@@ -18,8 +18,9 @@ STAMP = (
 CLOCK = ("exacttime", "timeofday", "clock", "publishtime", "publishedtime", "publicationtime", "time")
 KNOWN = (
     "knownat", "availableat", "receivedat", "ingestedat", "firstseen", "firstseenat", "deliveredat", "knowntime",
-    "crawldate", "updatedat", "updated", "lastupdated", "modifiedat", "lastmodified",
+    "crawldate",
 )  # fmt: skip
+EDITED = ("updatedat", "updated", "lastupdated", "modifiedat", "lastmodified")
 TITLE = ("title", "headline", "articletitle", "completetitle", "headlines", "newstitle")
 SUMMARY = ("summary", "lsasummary", "abstract", "description", "teaser", "snippet")
 BODY = ("text", "body", "content", "article", "maintext", "story", "news")
@@ -40,7 +41,7 @@ SCORE = ("score", "sentimentscore", "sentiment", "signal", "prediction")
 
 USUAL = frozenset(
     TICKER + STAMP + CLOCK + KNOWN + TITLE + SUMMARY + BODY + ARTICLE_ID + DAY + OPEN + CLOSE + ADJUSTED_CLOSE + RETURN
-) | {*SCORE, "high", "low", "volume", "url"}
+) | {*SCORE, *EDITED, "high", "low", "volume", "url"}
 
 
 def plain(name: str) -> str:

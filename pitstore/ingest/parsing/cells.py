@@ -15,10 +15,11 @@ from pitstore.errors import InputError
 from pitstore.ingest.formats import columns
 from pitstore.ingest.formats.batch import Batch
 from pitstore.ingest.formats.tables import Table
-from pitstore.ingest.options import DatedOptions, NumericOptions
+from pitstore.ingest.options import FileOptions, NumericOptions, TickerOptions
 from pitstore.ingest.parsing import stamps
 from pitstore.ingest.parsing.dates import DateReader
 from pitstore.ingest.parsing.numbers import NumberReader
+from pitstore.storage.calendars import Calendar
 
 INSTANT = pa.timestamp("us", "UTC")
 # How tools spell an empty cell. NA and NAN are real tickers, but only in capitals.
@@ -35,11 +36,9 @@ class Filter:
     until: datetime = times.END_OF_TIME
 
     def has_ticker(self, tickers: pa.Array) -> np.ndarray:
-        return (
-            np.full(len(tickers), True)
-            if self.tickers is None
-            else np.asarray(pc.is_in(tickers, pa.array(self.tickers, pa.string())))
-        )
+        if self.tickers is None:
+            return np.full(len(tickers), True)
+        return np.asarray(pc.is_in(tickers, pa.array(self.tickers, pa.string())))
 
     def has_time(self, available: np.ndarray) -> np.ndarray:
         return (available >= as_numpy(self.start)) & (available <= as_numpy(self.until))
@@ -53,7 +52,7 @@ def instants(values: np.ndarray) -> pa.Array:
     return pa.array(values, INSTANT)
 
 
-def date_reader(table: Table, place: int, options: DatedOptions) -> DateReader:
+def date_reader(table: Table, place: int, options: FileOptions) -> DateReader:
     return DateReader(table.file, options.date_order, lambda: stamps.date_texts(table.cells(place)))
 
 
@@ -61,7 +60,7 @@ def number_reader(table: Table, place: Any, options: NumericOptions) -> NumberRe
     return NumberReader(table.file, options.decimal, lambda: table.cells(place))
 
 
-def ticker_column(table: Table, options: DatedOptions, *, is_needed: bool = True) -> int | None:
+def ticker_column(table: Table, options: TickerOptions, *, is_needed: bool = True) -> int | None:
     if is_needed and not options.ticker:
         table.header.require(
             columns.TICKER, options.ticker_column, "tickers", "Name it with --ticker-column, or pass --ticker."
@@ -79,7 +78,7 @@ def read_tickers(batch: Batch, ticker: str | None, *, several: bool = False) -> 
         batch.reject(np.full(len(batch), not (ticker or "").strip()), "no ticker")
         return
     if several and pc.any(pc.match_substring_regex(batch["ticker"], r"[,;|\[\]{}'\"$]")).as_py():
-        if pc.any(pc.starts_with(batch["ticker"], "[{")).as_py():  # a list of objects, as pandas prints it
+        if pc.any(pc.match_substring(batch["ticker"], ":")).as_py():  # objects, as pandas prints them
             batch["ticker"] = [",".join(NAMED.findall(cell)) or cell for cell in batch["ticker"].to_pylist()]
         bare = pc.replace_substring_regex(batch["ticker"], r"^[\s,;|\[\]{}'\"$]+|[\s,;|\[\]{}'\"$]+$", "")
         lists = pc.split_pattern_regex(bare, r"\s*[,;|'\"$][\s,;|'\"$]*")
@@ -89,8 +88,9 @@ def read_tickers(batch: Batch, ticker: str | None, *, several: bool = False) -> 
     if not pc.all(pc.ascii_is_printable(batch["ticker"]), min_count=0).as_py():
         batch["ticker"] = pc.utf8_normalize(batch["ticker"], "NFKC")
         batch.reject(pc.invert(pc.utf8_is_printable(batch["ticker"])), "no readable ticker", "ticker")
-    has_point = pc.any(pc.ends_with(batch["ticker"], ".0")).as_py()
-    batch["ticker"] = pc.utf8_upper(ids(batch["ticker"]) if has_point else batch["ticker"])
+    if pc.any(pc.ends_with(batch["ticker"], ".0")).as_py():
+        batch["ticker"] = ids(batch["ticker"])
+    batch["ticker"] = pc.utf8_upper(batch["ticker"])
 
 
 def ids(cells: pa.Array) -> pa.Array:
@@ -98,9 +98,17 @@ def ids(cells: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(cells, r"^(\d+)\.0$", r"\1")
 
 
+def reject_outside(batch: Batch, calendar: Calendar, first: str, last: str, *, shown: str) -> None:
+    """Reject the records whose `first` time is before the calendar, or whose `last` is after it."""
+    start, end = calendar.sessions["close_at"][1].as_py(), calendar.sessions["open_at"][-2].as_py()
+    is_outside = (batch.array(first) <= as_numpy(start)) | (batch.array(last) >= as_numpy(end))
+    batch.reject(is_outside, f"outside the calendar, {start.year} to {end.year}", shown)
+
+
 def reject_unreadable(batch: Batch, mask: Any, name: str, what: str) -> None:
     """Reject the records whose date or time cannot be read, and name one cause that is easily missed."""
-    if np.any(mask := np.asarray(mask)):
+    mask = np.asarray(mask)
+    if mask.any():
         is_serial = mask & np.asarray(pc.match_substring_regex(batch[name], r"^[2-6]\d{4}([.,]\d+)?$"))
         batch.reject(is_serial, f"a spreadsheet's day number, not a {what}: format the column as dates", name)
         batch.reject(mask[~is_serial], f"no readable {what}", name)

@@ -10,27 +10,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pitstore.ingest.parsing.dates import readings
-from pitstore.ingest.parsing.stamps import DAY, Stamps, end_of_day, read_days, to_utc
+from pitstore.ingest.parsing.stamps import Stamps, read_days
+from pitstore.storage.clocks import DAY, end_of_day, to_utc
 
 COLUMNS = ("date", "articletitle", "stocksymbol", "url")
 NEW_YORK = ZoneInfo("America/New_York")
 HOUR = np.timedelta64(1, "h")
 
 
-def correct(stamp: Stamps, available: np.ndarray, urls: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+def correct(stamp: Stamps, urls: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's `available_at`, and whether only its day is known."""
     is_benzinga, is_nasdaq = _is_from(urls, "benzinga"), _is_from(urls, "nasdaq")
-    available = available.copy()
+    available = stamp.available.copy()
 
-    timed = is_benzinga & ~stamp.is_bare
+    timed = is_benzinga & ~stamp.is_date_only
     available[timed] = stamp.instant[timed] + 8 * HOUR
 
-    bare = is_benzinga & stamp.is_bare
-    available[bare] = to_utc(stamp.written[bare] + DAY + HOUR, NEW_YORK)
+    bare = is_benzinga & stamp.is_date_only
+    available[bare] = to_utc(stamp.published[bare] + DAY + HOUR, NEW_YORK)
 
     day = np.fmax(stamp.day[is_nasdaq], _day_in(urls.filter(is_nasdaq)))
     available[is_nasdaq] = end_of_day(day, NEW_YORK)
-    return available, stamp.is_bare | is_nasdaq
+    return available, stamp.is_date_only | is_nasdaq
 
 
 def _is_from(urls: pa.Array, site: str) -> np.ndarray:

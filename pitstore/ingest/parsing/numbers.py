@@ -40,7 +40,7 @@ class NumberReader:
         digits = pc.replace_substring(ungrouped, mark, ".")
         is_number = pc.match_substring_regex(bare, FORMS[mark])
         values = _finite(pc.if_else(is_number, digits, None).cast(pa.float64()))
-        is_percent = pc.ends_with(cells, "%").to_numpy(zero_copy_only=False)
+        is_percent = pc.match_substring(cells, "%").to_numpy(zero_copy_only=False)
         return np.where(is_percent, values / 100, values)
 
     def _find_decimal(self) -> str:

@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from datetime import date, datetime, timedelta, timezone, tzinfo
+from typing import NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pitstore.errors import InputError
 from pitstore.ingest.parsing.dates import DateReader
+from pitstore.storage import clocks
+from pitstore.storage.clocks import NAT
 
 PARTS = (
     r"(?i)^(?P<date>[^:]*?)(?:(?:t|[ ,]+(?:at |— |- )?)(?P<hour>\d\d?):(?P<minute>\d\d)"
@@ -36,40 +37,24 @@ HOURS = {
     "jst": 9,
 }
 REGIONS = {"et": "America/New_York", "ct": "America/Chicago", "pt": "America/Los_Angeles"}
-DAY, MICROSECOND, NAT = np.timedelta64(1, "D"), np.timedelta64(1, "us"), np.datetime64("NaT", "us")
 
 
-@dataclass(frozen=True)
-class Stamps:
-    """Arrays of datetime64[us], NaT where a cell cannot be read."""
+class Stamps(NamedTuple):
+    """An array for each field. The times are datetime64[us], and NaT where a cell cannot be read."""
 
     written: np.ndarray  # the date and clock as they stand
-    instant: np.ndarray  # in UTC; also NaT where there is no zone to read the clock in
+    instant: np.ndarray  # that clock in UTC; also NaT where there is no zone to read it in
+    is_date_only: np.ndarray
+    is_placeholder: np.ndarray  # date-only, although it has a clock: some zone's midnight
+    published: np.ndarray  # the instant or, for a day, its midnight in UTC however it was spelled
+    available: np.ndarray  # the instant, or the end of the day
+    other_published: np.ndarray  # for a midnight, `published` under the other setting of --exact-times, if it differs
+    literal: np.ndarray  # `available`, with only a midnight that is written as one taken for a day
 
     @property
     def day(self) -> np.ndarray:
-        return self.written.astype("datetime64[D]")
-
-    @property
-    def is_bare(self) -> np.ndarray:
-        return self.written == self.day
-
-    @property
-    def published(self) -> np.ndarray:
-        """The stamp itself. A bare date stands as midnight UTC, however it was spelled."""
-        return np.where(self.is_bare, self.written, self.instant)
-
-    def unconverted(self, market: tzinfo) -> "Stamps":
-        """Bare dates that were converted to another zone gain a clock, but all fall on one zone's midnight."""
-        is_timed = ~self.is_bare & ~np.isnat(self.instant)
-        for zone in (UTC, market) if len(pd.unique(self.instant[is_timed][:1000])) >= 3 else ():
-            clocks = to_clock(self.instant, zone)
-            if (clocks == clocks.astype("datetime64[D]"))[is_timed].all():
-                return Stamps(np.where(is_timed, clocks, self.written), self.instant)
-        return self
-
-    def available(self, market: tzinfo) -> np.ndarray:
-        return np.where(self.is_bare, end_of_day(self.day, market), self.instant)
+        """The day that a date-only stamp names, and any other's date as written."""
+        return np.where(self.is_date_only, self.published, self.written).astype("datetime64[D]")
 
 
 def find_zone(name: str | None) -> tzinfo | None:
@@ -80,32 +65,51 @@ def find_zone(name: str | None) -> tzinfo | None:
     return zone
 
 
-def end_of_day(days: np.ndarray, zone: tzinfo) -> np.ndarray:
-    return to_utc((days + DAY).astype("datetime64[us]") - MICROSECOND, zone)
-
-
-def to_clock(instants: np.ndarray, zone: tzinfo) -> np.ndarray:
-    return pd.DatetimeIndex(instants, tz="UTC").tz_convert(zone).tz_localize(None).to_numpy("datetime64[us]")
-
-
-def to_utc(clocks: np.ndarray, zone: tzinfo) -> np.ndarray:
-    """In the hour that is repeated or skipped when the clocks change, take the later reading."""
-    places, distinct = pd.factorize(pd.DatetimeIndex(clocks), use_na_sentinel=False)
-    both = (
-        distinct.tz_localize(zone, ambiguous=np.full(len(distinct), is_summer), nonexistent=pd.Timedelta(hours=1))
-        for is_summer in (True, False)
-    )
-    return np.maximum(*(reading.tz_convert(None).to_numpy("datetime64[us]") for reading in both))[places]
-
-
 def date_texts(cells: Iterator[pa.Array]) -> Iterator[str]:
     for chunk in cells:
         yield from _parts(chunk.unique()).field("date").unique().drop_null().to_pylist()
 
 
-def read(cells: pa.Array, dates: DateReader, default_zone: tzinfo | None) -> Stamps:
+def read(
+    cells: pa.Array, dates: DateReader, default_zone: tzinfo | None, market: ZoneInfo, *, exact_times: bool = False
+) -> Stamps:
+    """Each cell is read by itself, so that no other row can change its time."""
     encoded = cells.dictionary_encode()
-    texts, places = encoded.dictionary, encoded.indices.to_numpy()
+    distinct = _interpret(*_parse(encoded.dictionary, dates, default_zone), market, exact_times)
+    return Stamps(*(field[encoded.indices.to_numpy()] for field in distinct))
+
+
+def _interpret(
+    written: np.ndarray, instant: np.ndarray, has_clock: np.ndarray, market: ZoneInfo, exact_times: bool
+) -> Stamps:
+    """A midnight, as written or in a zone that tools convert dates from, names only the day that it begins."""
+    is_written_midnight = clocks.is_midnight(written)
+    written_day = np.where(is_written_midnight, written, NAT)
+    literal = np.where(is_written_midnight, clocks.end_of_day(written_day, market), instant)
+    converted = clocks.days_named(instant, market)
+    day = np.where(is_written_midnight, written_day, converted.day)
+
+    is_date_only = ~np.isnat(day)
+    if exact_times:
+        is_date_only &= ~has_clock
+    published = np.where(is_date_only, day, instant)
+    other_published = np.where(is_date_only, instant, day)
+    return Stamps(
+        written,
+        instant,
+        is_date_only,
+        is_placeholder=is_date_only & has_clock,
+        published=published,
+        available=np.where(is_date_only, np.fmax(np.fmax(literal, converted.end), instant), instant),
+        other_published=np.where(has_clock & (other_published != published), other_published, NAT),
+        literal=literal,
+    )
+
+
+def _parse(
+    texts: pa.Array, dates: DateReader, default_zone: tzinfo | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each text's date and clock as written, its instant, and whether it has a clock at all."""
     parts = _parts(texts)
     spelled = parts.field("date").fill_null("").dictionary_encode()
     is_epoch = _flags(pc.match_substring_regex(parts.field("date"), EPOCH))
@@ -117,10 +121,13 @@ def read(cells: pa.Array, dates: DateReader, default_zone: tzinfo | None) -> Sta
     zones = parts.field("zone").fill_null("").dictionary_encode()
     for index, name in enumerate(zones.dictionary.to_pylist()):
         rows = zones.indices.to_numpy() == index
-        if not (zone := _zone(name)) and not re.fullmatch(r"[A-Z]{0,5}", name):
+        zone = _zone(name)
+        if zone is None and (not name or name in _abbreviations(default_zone)):
+            zone = default_zone
+        if zone is not None:
+            instant[rows] = clocks.to_utc(written[rows], zone)
+        elif not re.fullmatch(r"[A-Z]{0,5}", name):  # not even an abbreviation that --timezone could settle
             written[rows] = NAT
-        elif zone := zone or (default_zone if not name or name in _abbreviations(default_zone) else None):
-            instant[rows] = to_utc(written[rows], zone)
     if is_epoch.any():
         if _abbreviations(default_zone) - {"UTC"}:
             raise InputError(
@@ -128,7 +135,7 @@ def read(cells: pa.Array, dates: DateReader, default_zone: tzinfo | None) -> Sta
                 "If it is a true instant, drop --timezone. If it was a local clock, save the times as text."
             )
         written[is_epoch] = instant[is_epoch] = _from_epoch(texts.filter(is_epoch))
-    return Stamps(written[places], instant[places])
+    return written, instant, is_epoch | _flags(pc.not_equal(parts.field("hour"), ""))
 
 
 def read_days(texts: pa.Array, dates: Callable[[str], date | None]) -> np.ndarray:

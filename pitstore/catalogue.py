@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from pitstore.errors import InputError
 
+__all__ = ["SUITES", "find", "suite"]
+
 
 class Entry(NamedTuple):
     name: str

@@ -1,0 +1,27 @@
+"""Settings that name a stored result. Standard library only."""
+
+from dataclasses import MISSING, dataclass, fields
+from typing import Any, ClassVar
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Keys and names are digests of `spelled()`, so it must never change for settings that a release could write.
+
+    A setting is spelled only if it differs from its default, so adding one changes no existing key. A default must
+    therefore never change. When the same settings come to give another result, raise `VERSION` instead.
+    """
+
+    VERSION: ClassVar[int] = 1
+    ALWAYS_SPELLED: ClassVar[tuple[str, ...]] = ()  # release 0.1.0 wrote these even at their defaults
+
+    def spelled(self) -> dict[str, Any]:
+        spelled = {}
+        for setting in fields(self):
+            value = getattr(self, setting.name)
+            if setting.name in self.ALWAYS_SPELLED or setting.default is MISSING or value != setting.default:
+                name = setting.metadata.get("spelled", setting.name)
+                spelled[name] = value.spelled() if isinstance(value, Identity) else value
+        if self.VERSION > 1:
+            spelled[f"{type(self).__name__} version"] = self.VERSION
+        return spelled

@@ -1,0 +1,37 @@
+"""What an ingest did."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+SHOWN_LAYOUTS = 3
+
+
+@dataclass(repr=False)
+class IngestReport:
+    """`stored`, `corrected` and `repeated` count rows by table; `rejected` and `remarks` count records by reason."""
+
+    load: int = 0
+    files: list[str] = field(default_factory=list)
+    stored: Counter[str] = field(default_factory=Counter)
+    corrected: Counter[str] = field(default_factory=Counter)
+    repeated: Counter[str] = field(default_factory=Counter)
+    rejected: Counter[str] = field(default_factory=Counter)
+    remarks: Counter[str] = field(default_factory=Counter)
+    run: str | None = None
+    live: bool = False
+    columns: list[str] = field(default_factory=list)  # how the files' columns were understood
+    caveats: list[str] = field(default_factory=list)  # of the run
+
+    def __repr__(self) -> str:
+        heading = f"Load {self.load}, into the declared run {self.run}" if self.run else f"Load {self.load}"
+        lines = [*self.caveats, heading]
+        lines += [f"  columns: {layout}" for layout in self.columns[:SHOWN_LAYOUTS]]
+        for table, n in self.stored.items():
+            corrected = f", {self.corrected[table]:,} corrected" if self.corrected[table] else ""
+            lines.append(f"  {table}: {n:,} stored{corrected}, {self.repeated[table]:,} repeated")
+        lines.append(f"  rejected: {self.rejected.total():,}")
+        lines += [f"    {n:,}: {reason}" for reason, n in self.rejected.most_common()]
+        if self.rejected:
+            lines.append(f"    `pitstore rejections --load {self.load}` lists them.")
+        lines += [f"  {remark}: {n:,}" for remark, n in self.remarks.items() if n]
+        return "\n".join(lines)

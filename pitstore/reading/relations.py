@@ -1,0 +1,50 @@
+"""The relations of `sql/`: which there are, and the statements that define those which a query mentions."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from string import Template
+
+from pitstore.storage import resources
+
+PARAMETERS = "parameters"  # the folder of the macros whose `$name` a vantage fills in
+
+
+@cache
+def _files() -> dict[str, Path]:
+    return {file.stem: file for file in sorted(resources.folder("sql").rglob("*.sql"))}
+
+
+@cache
+def definitions() -> dict[str, str]:
+    """The SQL of each relation, by name. Names that start with an underscore are closed to users' SQL."""
+    return {name: file.read_text("utf-8") for name, file in _files().items()}
+
+
+@cache
+def public_views() -> list[str]:
+    return sorted(
+        name for name, file in _files().items() if not name.startswith("_") and file.parent.name != PARAMETERS
+    )
+
+
+def needed_by(texts: Iterable[str]) -> list[str]:
+    """The relations that these names or queries mention, each after all that it is built on."""
+    return list(dict.fromkeys(name for text in texts for used in _mentioned(text) for name in _closure(used)))
+
+
+def statement(name: str, parameters: Mapping[str, object]) -> str:
+    if _files()[name].parent.name == PARAMETERS:
+        return Template(definitions()[name]).substitute(parameters)
+    return definitions()[name]
+
+
+def _mentioned(sql: str) -> list[str]:
+    return sorted(set(re.findall(r"(?<!_store\.)\b\w+", sql.lower())) & definitions().keys())
+
+
+@cache
+def _closure(name: str) -> tuple[str, ...]:
+    sources = _mentioned(re.sub(r"--.*", "", definitions()[name]))
+    return (*(base for source in sources if source != name for base in _closure(source)), name)

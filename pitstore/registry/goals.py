@@ -1,0 +1,167 @@
+"""What a job sets out to score, and how far a run has got with it.
+
+Every write of a job carries its goal. From those rows, `sql/private/_gaps.sql` tells whether a run is finished, and
+`_settled.sql` keeps a job that sees less than an earlier one from changing what that one scored.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from pitstore import times
+from pitstore.reading import sampling
+from pitstore.reading.sampling import Sample, Selection
+from pitstore.reading.vantage import Vantage
+from pitstore.registry import runs
+from pitstore.registry.checkpoints import Checkpoint
+from pitstore.registry.runs import Run
+from pitstore.storage import loads
+from pitstore.storage.database import Connection, Database, arrow, insert, records, scalar
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
+
+HELD = "from _scores where run_id = $run_id and checkpoint_id in (select checkpoint_id from _checkpoints)"
+IS_SETTLED = """
+    exists(
+        from _settled($run_id, $seen_at::timestamptz, $data_load, $is_sampled)
+        where available_at > after_at and available_at <= until_at
+    )
+"""
+LACKING = f"""
+    select _wanted.article_id, {IS_SETTLED} as is_settled
+    from _wanted
+    anti join (select article_id as held_id {HELD}) on held_id = _wanted.article_id::uuid
+"""
+# A date that was scored before all of its news had come has scores that the whole date's sample lacks. Dropping them
+# makes a run that grew day by day equal to one that was scored at once.
+SURPLUS = f"""
+    with held as ({HELD} and available_at > $dates_after and available_at <= $dates_until)
+    from _dated(held, 'close-close')
+    where bell_at > $open_after and article_id not in (select article_id::uuid from _drawn) and not {IS_SETTLED}
+"""
+SCORED_BY = "from _checkpoints where checkpoint_id in (select checkpoint_id from _goals where run_id = ?)"
+# A withdrawal that takes the last of a run's writes only takes the run back to where it was.
+UNDONE = """
+    insert into _store.goals by name
+    select distinct lost.* replace ($write_id as write_id, null as checkpoint_id, 'undone' as state)
+    from (from _goals_before anti join _goals using (write_id, run_id)) as lost
+    where lost.run_id in (select run_id from _goals)
+        and (_is_loaded(lost.write_id) or lost.write_id < (select max(write_id) from _goals where run_id = lost.run_id))
+"""
+
+
+@dataclass(frozen=True, eq=False)
+class Goal:
+    """A sample's `articles` in a window, as one pinned view sees them."""
+
+    selection: Selection
+    articles: "pd.DataFrame" = field(repr=False)
+    dates: Selection  # the window, widened to whole trading dates
+    drawn: "pd.DataFrame" = field(repr=False)  # the ids of the sample on those dates
+    open_after: datetime  # the job drops no score from a date that had closed by then
+    seen_at: datetime
+    reach_at: datetime
+    data_load: int
+
+    def parameters(self, run_id: int | None) -> dict[str, Any]:
+        """For IS_SETTLED."""
+        is_sampled = self.selection.sample.per_day is not None
+        return {"run_id": run_id, "seen_at": self.seen_at, "data_load": self.data_load, "is_sampled": is_sampled}
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How a run stands against a goal."""
+
+    lacking: frozenset[str]  # the articles to score
+    n_settled: int  # others that it lacks, but where it has gone further than this job sees
+    has_holes: bool  # a withdrawal has taken scores out of it
+    checkpoints: list[Checkpoint]  # those that have given it scores, whatever their time or standing
+
+
+def set_goal(vantage: Vantage, after: times.When | None, until: times.When | None, sample: Sample) -> Goal:
+    selection = sampling.select(vantage, after, until, sample)
+    with vantage.connect(*sampling.RELATIONS) as connection:
+        data_load = loads.pin(connection, vantage.load).data_load
+        dates = sampling.whole_dates(connection, selection) if sample.per_day else selection
+        drawn = sampling.query(connection, dates, sampling.ARTICLES)
+        reach_at = _reach(connection, selection)
+    is_inside = drawn["available_at"].between(selection.after, selection.until, inclusive="right")
+    return Goal(
+        selection,
+        articles=drawn[is_inside].reset_index(drop=True),
+        dates=replace(dates, until=min(dates.until, vantage.asof)),
+        drawn=drawn[["article_id"]],
+        open_after=selection.after,
+        seen_at=vantage.asof,
+        reach_at=min(reach_at, vantage.asof),
+        data_load=data_load,
+    )
+
+
+def _reach(connection: Connection, selection: Selection) -> datetime:
+    """The window's last article, sampled or not. A sample of it depends on the rest of its trading date too."""
+    everything = replace(selection, sample=replace(selection.sample, per_day=None))
+    last = sampling.query(connection, everything, "select max(available_at) as at from selected")["at"].dropna()
+    if last.empty:
+        return selection.after
+    covered = replace(selection, until=last.iloc[0].to_pydatetime())
+    return sampling.whole_dates(connection, covered).until if selection.sample.per_day else covered.until
+
+
+def progress(database: Database, run: Run, goal: Goal) -> Progress:
+    with Vantage.omniscient(database).connect("_runs", "_gaps", LACKING) as connection:
+        run_id = runs.find(connection, run).run_id
+        if run_id is None:
+            return Progress(frozenset(goal.articles["article_id"].tolist()), 0, False, [])
+        connection.register("_wanted", goal.articles[["article_id", "available_at"]])
+        missing = arrow(connection, LACKING, goal.parameters(run_id)).to_pandas()
+        has_holes = scalar(connection, "select exists(from _gaps where run_id = ? and state = 'undone')", [run_id])
+        scorers = records(connection, SCORED_BY, [run_id])
+    lacking = frozenset(missing.loc[~missing["is_settled"], "article_id"].tolist())
+    return Progress(lacking, len(missing) - len(lacking), has_holes, list(map(Checkpoint.from_row, scorers)))
+
+
+def surplus(connection: Connection, run_id: int, goal: Goal, columns: str) -> "pa.Table":
+    """The run's scores on the goal's dates that are not in its sample."""
+    connection.register("_drawn", goal.drawn)
+    span = {"dates_after": goal.dates.after, "dates_until": goal.dates.until, "open_after": goal.open_after}
+    return arrow(connection, f"select {columns} from ({SURPLUS})", goal.parameters(run_id) | span)
+
+
+def count_gaps(connection: Connection, run_id: int) -> int:
+    return scalar(connection, "select count(*) from _gaps where run_id = ?", [run_id])
+
+
+def enter(
+    connection: Connection, write_id: int, run_id: int, checkpoint_id: int | None, goal: Goal, *, is_reached: bool
+) -> None:
+    insert(
+        connection,
+        "goals",
+        write_id=write_id,
+        run_id=run_id,
+        checkpoint_id=checkpoint_id,
+        after_at=goal.selection.after,
+        until_at=goal.selection.until,
+        n_articles=len(goal.articles),
+        seen_at=goal.seen_at,
+        reach_at=goal.reach_at,
+        data_load=goal.data_load,
+        state="reached" if is_reached else "begun",
+    )
+
+
+@contextmanager
+def noting_holes(connection: Connection, database: Database, write_id: int) -> Iterator[None]:
+    """Around a withdrawal: a run that loses a checkpoint's scores, or some from its middle, is unfinished again."""
+    omniscient = Vantage.omniscient(database)
+    omniscient.define(connection, "_goals")
+    connection.execute("create temp table _goals_before as from _goals where state != 'undone'")
+    yield
+    omniscient.define(connection, "_goals")
+    connection.execute(UNDONE, {"write_id": write_id})

@@ -1,0 +1,122 @@
+"""How adapters, scores, verdicts and studies get into a store: through the view that they were made from."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pitstore import times
+from pitstore.reading.sampling import Sample
+from pitstore.reading.vantage import Vantage
+from pitstore.registry import adapters, eligibility, goals, runs, scores, studies, training, verdicts, weights
+from pitstore.registry.checkpoints import Checkpoint, Named
+from pitstore.registry.goals import Goal, Progress
+from pitstore.registry.runs import Origin, Run
+from pitstore.registry.training import TrainingSet
+from pitstore.times import When
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+OWN_CODE = Origin()
+
+
+class Recorder:
+    """For a trainer or a scorer. Get one from `View.recorder`. It refuses whatever its view could not have known."""
+
+    def __init__(self, vantage: Vantage) -> None:
+        self._vantage = vantage
+
+    def weights(self, checkpoint: Named) -> Checkpoint:
+        """The checkpoint with its own files on this machine, verified. A first use records their fingerprint."""
+        lineage = eligibility.lineage(self._vantage, checkpoint, even_if_tainted=True)
+        return weights.secure(self._vantage.database, lineage[-1])
+
+    def training_set(self, after: When | None, until: When | None, sample: Sample) -> TrainingSet:
+        """The sample's distinct texts. An `until` beyond the as-of time is look-ahead."""
+        return training.draw(self._vantage, after, until, sample)
+
+    def training_set_of(self, adapter: Named) -> TrainingSet:
+        """The texts that a recorded adapter read."""
+        database, manifest = self._vantage.database, eligibility.lineage(self._vantage, adapter)[-1]
+        with database.connect() as connection:
+            return training.redraw(connection, database, manifest.training or {})
+
+    def find_adapter(
+        self, name: str | None, parent: Named, texts: TrainingSet, settings: dict[str, Any]
+    ) -> Checkpoint | None:
+        """An adapter, of any name, that was fitted just so. Whatever `record_adapter` would refuse, this does first."""
+        return adapters.find(self._vantage, name, parent, texts, settings)
+
+    def record_adapter(
+        self,
+        name: str | None,
+        parent: Named,
+        texts: TrainingSet,
+        settings: dict[str, Any],
+        directory: Path,
+        notes: dict[str, Any] | None = None,
+    ) -> Checkpoint:
+        """Store the peft directory fitted on `texts`, stamped with the view's as-of time as its cutoff."""
+        return adapters.record(self._vantage, name, parent, texts, settings, Path(directory), notes or {})
+
+    def set_goal(self, after: When | None, until: When | None, sample: Sample) -> Goal:
+        """The articles that a job sets out to score: the sample's in (after, until]."""
+        return goals.set_goal(self._vantage, after, until, sample)
+
+    def plan_run(
+        self,
+        name: str | None,
+        checkpoint: Named | None,
+        settings: dict[str, Any],
+        earliest: When,
+        base: Run | None = None,
+        origin: Origin = OWN_CODE,
+    ) -> Run:
+        """Name the run for articles available from `earliest` on, or refuse it. Nothing is written.
+
+        Without a checkpoint, each of the run's scores names its own.
+        """
+        start = times.instant(earliest, self._vantage.zone)
+        return runs.plan(self._vantage, name, checkpoint, settings, start, base, origin)
+
+    def progress(self, run: Run, goal: Goal) -> Progress:
+        return goals.progress(self._vantage.database, run, goal)
+
+    def known_scores(self, keys: Sequence[str]) -> dict[str, float]:
+        """The scores already computed under these keys, in any enforced run."""
+        return scores.known(self._vantage, keys)
+
+    def record_scores(
+        self,
+        run: Run,
+        checkpoint: Named,
+        frame: "pd.DataFrame",
+        notes: dict[str, Any] | None = None,
+        goal: Goal | None = None,
+        *,
+        is_last: bool = False,
+    ) -> int:
+        """Append scores (article_id, score, and optionally key). One ineligible row refuses them all.
+
+        With a `goal`, the run is unfinished until a call that `is_last`. Returns how many were new or changed.
+        """
+        return scores.record(self._vantage, run, checkpoint, frame, notes or {}, goal, is_last=is_last)
+
+    def record_verdict(self, checkpoint: Named, verdict: str, p_value: float | None, evidence: dict[str, Any]) -> None:
+        """Record a test of a checkpoint's cutoff against the view's text. A contradiction taints the checkpoint."""
+        verdicts.record(self._vantage, checkpoint, verdict, p_value, evidence)
+
+    def data_load(self) -> int:
+        """The view's newest load that could have changed a row that a job reads, or taken anything back."""
+        return self._vantage.pin().data_load
+
+    def recorded_studies(self) -> dict[str, dict[str, Any]]:
+        """`View.studies`, of any time and load, so that a study repeated from an earlier view loses nothing."""
+        return studies.listed(Vantage.omniscient(self._vantage.database))
+
+    def record_study(
+        self, name: str, available_at: datetime, description: dict[str, Any], outcomes: dict[str, dict]
+    ) -> None:
+        """Record what a study consists of, and what became of its parts. Each outcome has an `available_at`."""
+        studies.record(self._vantage.database, name, available_at, description, outcomes)

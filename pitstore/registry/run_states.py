@@ -1,0 +1,112 @@
+"""What the store says of a run: how it was made, and what a reader should know before believing its figures."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from pitstore.errors import InputError, LookaheadError
+from pitstore.reading.vantage import Vantage
+from pitstore.registry import checkpoints
+
+RUNS_AT_A_TIME = 100  # finding suspects ranks every score of the runs that it is given
+STATES = """
+    select
+        own.*,
+        base.name as base_run,
+        own.run_id not in (select run_id from _gaps) as is_finished,
+        array(
+            select name from _checkpoints
+            where is_listed and checkpoint_id in (select checkpoint_id from _goals where _goals.run_id = own.run_id)
+            order by cutoff, name
+        ) as scored_by
+    from _listed_runs as own
+    left join _listed_runs as base on base.run_id = own.base_run_id
+    order by own.name
+"""
+SUSPECTS = "select distinct on (run) * from _suspects order by run, abs(ic) desc, return_target"
+
+
+@dataclass(frozen=True)
+class RunState:
+    name: str
+    checkpoint: str | None  # None where each score names its own, as in a walk
+    scored_by: list[str]  # the checkpoints that palm has scored it with, oldest first
+    base_run: str | None
+    kind: str  # score, walk, signals, study, file or own
+    scorer: str | None
+    settings: dict[str, Any]
+    standing: str  # clean, marked or tainted
+    is_marked: bool  # as look-ahead that the user asked for
+    taint: str | None
+    assurance: str  # enforced or declared
+    is_finished: bool
+    is_visible: bool  # a tainted run is listed, but its scores are hidden
+
+
+class Caveat(NamedTuple):
+    run: str
+    kind: str  # suspect, tainted or unfinished
+    why: str
+
+    def __str__(self) -> str:
+        return f"The run {self.run} is {self.kind.upper()}. {self.why}"
+
+
+def listed(vantage: Vantage) -> list[RunState]:
+    return [
+        RunState(
+            name=row["name"],
+            checkpoint=row["checkpoint"],
+            scored_by=row["scored_by"],
+            base_run=row["base_run"],
+            kind=row["kind"],
+            scorer=row["scorer"],
+            settings=json.loads(row["settings"]),
+            standing=row["standing"],
+            is_marked=row["is_marked"],
+            taint=checkpoints.explain_taint(row["taint"]) if row["taint"] else None,
+            assurance=row["assurance"],
+            is_finished=row["is_finished"],
+            is_visible=row["is_visible"],
+        )
+        for row in vantage.records(STATES)
+    ]
+
+
+def find(vantage: Vantage, name: str) -> RunState:
+    """Return a visible run, or say why there is none."""
+    states = {state.name: state for state in listed(vantage)}
+    if name not in states:
+        known = ", ".join([state.name for state in states.values() if state.is_visible][:20]) or "none"
+        raise InputError(f"There is no run named {name!r} as of {vantage.show(vantage.asof)}. The runs: {known}.")
+    if not states[name].is_visible:
+        raise LookaheadError(
+            f"The run {name!r} is hidden, because it is tainted. {states[name].taint} "
+            "To see it all the same, pass --allow-lookahead."
+        )
+    return states[name]
+
+
+def suspicions(vantage: Vantage, names: Sequence[str]) -> list[Caveat]:
+    """A caveat for each of these runs whose IC is too good to be true."""
+    found = []
+    for start in range(0, len(names), RUNS_AT_A_TIME):
+        for row in replace(vantage, runs=tuple(names[start : start + RUNS_AT_A_TIME])).records(SUSPECTS):
+            why = (
+                f"Its mean {row['return_target']} IC is {row['ic']:+.2f} over {row['days']:,} days, far beyond any "
+                "honest signal, so something has probably seen the future. Check how its scores were made, and the "
+                "times of its articles."
+            )
+            found.append(Caveat(row["run"], "suspect", why))
+    return found
+
+
+def caveats(vantage: Vantage, names: Sequence[str]) -> list[Caveat]:
+    """What has to be said of these runs before any figure, the gravest first."""
+    states = listed(replace(vantage, runs=tuple(names)))
+    found = suspicions(vantage, [state.name for state in states])
+    effect = "It may have read news that it scored." if vantage.allow_lookahead else "The scores concerned are hidden."
+    found += [Caveat(state.name, "tainted", f"{effect} {state.taint}") for state in states if state.taint]
+    unfinished = "It lacks scores that it set out to have, so its figures are partial. Repeat its command."
+    return found + [Caveat(state.name, "unfinished", unfinished) for state in states if not state.is_finished]

@@ -1,0 +1,124 @@
+"""What a store covers as of a time, at a glance."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from pitstore.reading.vantage import Vantage
+from pitstore.registry import checkpoints, run_states
+from pitstore.registry.checkpoints import Checkpoint
+from pitstore.storage.database import records
+from pitstore.terminal import count, grid
+
+# An article has "no return" only once that return is overdue.
+FEEDS = """
+    select
+        feed,
+        count(*) as articles,
+        count(distinct ticker) as tickers,
+        min(available_at) as first_at,
+        max(available_at) as last_at,
+        avg(is_date_only::integer) as date_only,
+        avg((forward_return is null and return_due_at <= as_of())::integer) as no_return
+    from _dated(_articles, target())
+    left join _target_returns(target()) using (ticker, return_date)
+    group by feed
+    order by feed
+"""
+RETURNS = """
+    select count(*) as returns, count(distinct ticker) as tickers, min(end_date) as first, max(end_date) as last
+    from _returns
+"""
+
+
+@dataclass(frozen=True, repr=False)
+class Status:
+    """`feeds` and `runs` hold a dict each; `date_only` and `no_return` are fractions of a feed's articles."""
+
+    feeds: list[dict]
+    returns: dict
+    checkpoints: list[Checkpoint]
+    tainted: list[Checkpoint]
+    runs: list[dict]
+    _vantage: Vantage
+
+    def __repr__(self) -> str:
+        vantage = self._vantage
+        heading = f"As of {vantage.show(vantage.asof)} ({vantage.zone.key}), under the {vantage.target} target"
+        sections = [heading, self._feeds(), self._returns(), self._checkpoints(), self._runs()]
+        if self.tainted:
+            names = ", ".join(model.name for model in self.tainted)
+            reasons = dict.fromkeys(model.taint or "" for model in self.tainted)
+            sections.append("\n- ".join([f"These are tainted, and so are their scores: {names}", *reasons]))
+        return "\n\n".join(sections)
+
+    def _feeds(self) -> str:
+        if not self.feeds:
+            return "No articles. Add some with `pitstore ingest fnspid` or `pitstore ingest articles`."
+        rows = [
+            [
+                row["feed"],
+                f"{row['articles']:,}",
+                f"{row['tickers']:,}",
+                self._day(row["first_at"]),
+                self._day(row["last_at"]),
+                f"{row['date_only']:.1%}",
+                f"{row['no_return']:.1%}",
+            ]
+            for row in self.feeds
+        ]
+        return grid(["feed", "articles", "tickers", "first", "last", "date-only", "no return"], rows)
+
+    def _returns(self) -> str:
+        if not self.returns["returns"]:
+            return "No returns. Add some with `pitstore ingest prices`."
+        return (
+            f"{count(self.returns['returns'], 'return')} for {count(self.returns['tickers'], 'ticker')}, "
+            f"{self.returns['first']} to {self.returns['last']}"
+        )
+
+    def _checkpoints(self) -> str:
+        if not self.checkpoints:
+            return "No eligible checkpoint."
+        notes = {"clean": "", "marked": "look-ahead", "tainted": "tainted"}
+        rows = [
+            [model.name, model.parent or "", self._vantage.show(model.cutoff), notes[model.standing]]
+            for model in self.checkpoints
+        ]
+        return grid(["eligible checkpoint", "parent", "cutoff", ""], rows)
+
+    def _runs(self) -> str:
+        names = []
+        for row in self.runs:
+            notes = {
+                "look-ahead": row["standing"] == "marked",
+                "tainted": row["standing"] == "tainted",
+                "declared": row["assurance"] == "declared",
+                "unfinished": not row["is_finished"],
+            }
+            remarks = ", ".join(note for note, applies in notes.items() if applies)
+            names.append(f"{row['run']} ({remarks})" if remarks else row["run"])
+        return f"Runs: {', '.join(names) or 'none'}"
+
+    def _day(self, moment: datetime) -> str:
+        return f"{moment.astimezone(self._vantage.zone):%Y-%m-%d}"
+
+
+def gather(vantage: Vantage) -> Status:
+    vantage = vantage.pinned()
+    with vantage.connect(FEEDS, RETURNS) as connection:
+        feeds, [returns] = records(connection, FEEDS), records(connection, RETURNS)
+    listed = checkpoints.listed(vantage, include_tainted=True)
+    tainted = [model for model in listed if model.standing == "tainted"]
+    eligible = [model for model in listed if model.standing != "tainted" or vantage.allow_lookahead]
+    runs = [
+        {
+            "run": state.name,
+            "checkpoint": state.checkpoint,
+            "is_lookahead": state.is_marked,
+            "standing": state.standing,
+            "assurance": state.assurance,
+            "is_finished": state.is_finished,
+        }
+        for state in run_states.listed(vantage)
+    ]
+    return Status(feeds, returns, eligible, tainted, runs, vantage)
