@@ -1,18 +1,48 @@
 """The import rules, and what a command may load just to show its help."""
 
 import ast
+import importlib
+import re
 import subprocess
 import sys
 
 import pytest
 from support import ROOT
 
-# The parts of pitstore that reach the tables without going through a `Store` or a `View`.
-INTERNAL = {"adapters", "database", "findings", "ingest", "loads", "migrate", "runs", "schema", "vantage", "withdrawal"}
+from pitstore.reading.vantage import Vantage
+from pitstore.storage.database import Database
+from pitstore.times import START_OF_TIME
+
+# From the ground up. A part may import only from floors below its own, and from itself.
+FLOORS = {
+    "pitstore": [
+        "errors terms",
+        "times catalogue terminal",
+        "storage",
+        "reading",
+        "registry",
+        "ingest",
+        "view",
+        "store",
+        "cli",
+    ],
+    "palm": [
+        "models grouping columns",
+        "machine gains",
+        "scorers",
+        "jobs",
+        "studies",
+        "reports",
+        "probing demo",
+        "cli",
+    ],
+}
 
 
 def imports(folder):
-    for file in (ROOT / folder).rglob("*.py"):
+    """Each file's name, with the whole dotted name of each thing that it imports."""
+    place = ROOT / folder
+    for file in place.rglob("*.py") if place.is_dir() else [place.with_suffix(".py")]:
         for node in ast.walk(ast.parse(file.read_text())):
             if isinstance(node, ast.Import):
                 yield from ((file.name, alias.name) for alias in node.names)
@@ -32,11 +62,42 @@ def test_import_rules(folder, forbidden):
     assert [found for found in imports(folder) if found[1].split(".")[0] in forbidden] == []
 
 
-def test_palm_keeps_to_pitstores_public_api():
-    used = {name.split(".")[1] for _, name in imports("palm") if name.startswith("pitstore.")}
-    assert used & INTERNAL == set()
-    assert [file.name for file in (ROOT / "palm").rglob("*.py") if "._vantage" in file.read_text()] == []
-    assert {name.split(".")[1] for _, name in imports("palm/models") if name.startswith("palm.")} == {"models"}
+@pytest.mark.parametrize("package", FLOORS)
+def test_each_part_imports_only_from_the_floors_below_it(package):
+    floor_of = {part: number for number, floor in enumerate(FLOORS[package]) for part in floor.split()}
+    assert floor_of.keys() == {path.stem for path in (ROOT / package).iterdir() if not re.match(r"_|py\.", path.name)}
+    upward = [
+        (file, name)
+        for part, floor in floor_of.items()
+        for file, name in imports(f"{package}/{part}")
+        for top, other, *_ in [[*name.split("."), ""]]
+        if top == package and other != part and floor_of.get(other, -1) >= floor
+    ]
+    assert upward == []
+
+
+def test_palm_takes_only_the_names_that_pitstore_declares_public():
+    public_modules = [
+        "pitstore",
+        "pitstore.catalogue",
+        "pitstore.times",
+        "pitstore.terms",
+        "pitstore.terminal",
+        "pitstore.cli.common",
+    ]
+    allowed = {f"{module}.{name}" for module in public_modules for name in importlib.import_module(module).__all__}
+    used = {name for _, name in imports("palm") if name.split(".")[0] == "pitstore"}
+    assert used - allowed - set(public_modules) == set()
+    reaches_inside = [
+        file.name for file in (ROOT / "palm").rglob("*.py") if re.search(r"\._(vantage|database)\b", file.read_text())
+    ]
+    assert reaches_inside == []
+
+
+def test_a_vantage_sees_nothing_by_default():
+    with pytest.raises(TypeError, match="asof"):
+        Vantage(Database(ROOT))
+    assert Vantage(Database(ROOT), START_OF_TIME).allow_lookahead is False
 
 
 @pytest.mark.parametrize(

@@ -144,7 +144,7 @@ class Loader:
 @contextmanager
 def loading(database: Database, *, live: bool = False) -> Iterator[Loader]:
     """If the block fails, or the process dies, nothing of it is ever seen, and its rows are cleared away."""
-    with database.locks.sole_ingest():
+    with database.sole_ingest():
         _clear_unfinished(database)
         calendar = calendars.current(database)
         with database.connect(write=True) as connection:

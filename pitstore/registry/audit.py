@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-import duckdb
-
 from pitstore import catalogue, times
 from pitstore.errors import StoreError
 from pitstore.reading.vantage import Vantage
@@ -13,7 +11,7 @@ from pitstore.registry import redating, run_states, training, weights
 from pitstore.registry.audit_report import SHOWN_DIGITS, Audit
 from pitstore.registry.checkpoints import Checkpoint
 from pitstore.storage import digests
-from pitstore.storage.database import Database, arrow, explain, records, scalar, tables
+from pitstore.storage.database import Database, arrow, records, scalar, tables
 from pitstore.terminal import count
 
 # Against the articles and manifests themselves, not the copies that each score carries.
@@ -98,9 +96,8 @@ def _unreadable_tables(database: Database) -> list[str]:
                 while unread:
                     connection.execute(f"select max(hash(columns(*))) from _store.{unread[0]}").fetchall()
                     unread.pop(0)
-        except (StoreError, duckdb.Error) as error:  # which can leave a connection unusable
-            reason = explain(error).partition("\n")[0]
-            found.append(f"The table of {unread.pop(0)} is damaged. Restore the store from a copy. ({reason})")
+        except StoreError as error:  # which can leave the connection unusable
+            found.append(f"The table {unread.pop(0)} cannot be read. {error}")
     return found
 
 

@@ -1,5 +1,6 @@
 """Short connections to the store's file, so that jobs, shells and notebooks can share it."""
 
+import os
 import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
@@ -117,14 +118,30 @@ class Database:
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.header.timezone)
 
+    @property
+    def is_writable(self) -> bool:
+        """DuckDB also writes its log beside the file."""
+        return not self._stand_in and os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)
+
+    def check_writable(self) -> None:
+        if self.path.exists() and not self.is_writable:
+            raise StoreError(f"Cannot write to the store {self.path}: it or its folder is read-only.")
+
+    @contextmanager
+    def sole_ingest(self) -> Iterator[None]:
+        """Ingests and withdrawals run one at a time: two could not see each other's rows, and would store both."""
+        self.check_writable()
+        with self.locks.ingesting():
+            yield
+
     @contextmanager
     def connect(self, *, write: bool = False, connection: Connection | None = None) -> Iterator[Connection]:
         """Attach the store as `_store`; to write, in one transaction. The lock is not re-entrant: never nest this.
 
         A `connection` from `workspace` outlives the attachment, and keeps its temporary tables.
         """
-        if write and self._stand_in:
-            raise StoreError(f"Cannot write to the store {self.path}: it is read-only.")
+        if write:
+            self.check_writable()
         with self.translating_errors(), ExitStack() as stack:
             connection = connection or stack.enter_context(workspace())
             stack.enter_context(self.attached(connection, write=write))
@@ -162,11 +179,15 @@ class Database:
     def translating_errors(self) -> Iterator[None]:
         try:
             yield
-        except STORE_FAULTS as error:
-            raise StoreError(f"Cannot use the store {self.path}: {explain(error)}") from None
         except (RuntimeError, duckdb.InterruptException) as error:
             if "interrupted" in str(error).lower():  # DuckDB's spelling of Ctrl-C
                 raise KeyboardInterrupt from None
+            raise
+        except duckdb.Error as error:
+            if "Corrupt database file" in str(error):  # it has no class of its own
+                raise StoreError(f"{self.path} is damaged. Restore it from a copy. ({explain(error)})") from None
+            if isinstance(error, STORE_FAULTS):
+                raise StoreError(f"Cannot use the store {self.path}: {explain(error)}") from None
             raise
 
 

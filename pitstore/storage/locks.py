@@ -68,8 +68,7 @@ class Locks:
                     return
 
     @contextmanager
-    def sole_ingest(self) -> Iterator[None]:
-        """Ingests and withdrawals run one at a time: two could not see each other's rows, and would store both."""
+    def ingesting(self) -> Iterator[None]:
         for _ in self.attempts():
             if self._make_files():
                 break

@@ -1,7 +1,6 @@
 """Creates a store, or brings an older one up to this release, when it is opened."""
 
 import logging
-import os
 import shutil
 import tempfile
 import weakref
@@ -38,7 +37,7 @@ def open_existing(path: Path, complete: Completion) -> Database:
             f"{path} was written by a newer pitstore (format {found}; this one reads up to {known[-1]}). "
             "Upgrade pitstore to open it."
         )
-    if not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)):
+    if not database.is_writable:
         return _upgraded_copy(database, complete)
     _upgrade(database, complete)
     log.info("Upgraded %s from format %s to %s.", path, found, known[-1])
@@ -103,7 +102,7 @@ def _upgraded_copy(database: Database, complete: Completion) -> Database:
 def _upgrade(database: Database, complete: Completion) -> None:
     _ = database.header  # it cannot be read once the store is locked
     with (
-        database.locks.sole_ingest(),
+        database.sole_ingest(),
         database.translating_errors(),
         workspace() as connection,
         database.attached(connection, write=True),

@@ -18,7 +18,7 @@ ROWS_PER_COPY = 100_000
 
 def withdraw(database: Database, load: int, reason: str, aftermath: Aftermath) -> str:
     """Withdraw a load, and say what happened."""
-    with database.locks.sole_ingest():
+    with database.sole_ingest():
         with database.connect() as connection:
             loads.pin(connection, load)
             [row] = records(connection, "from _store.loads where load = ?", [load])

@@ -165,3 +165,53 @@ def test_monthly_returns_are_not_taken_for_daily_ones(store):
 def test_a_return_over_several_days_is_rejected(store):
     report = store.ingest_returns(closes(0.1, 0.2, name="ret", start_date=["2020-02-28", "2020-02-28"]))
     assert (stored(store), report.rejected.total()) == ([("A", "2020-03-02", 0.1, None)], 1)
+
+
+@pytest.mark.parametrize("opens", [{}, {"open": [100, 100, 50]}])
+def test_a_split_that_is_left_out_goes_even_if_it_was_stored(store, opens):
+    frame = closes(100, 100, 50, name="close", **opens)
+
+    def split():
+        return rows(
+            store.asof(), "select close_close from returns where end_date = '2020-03-04' and close_close is not null"
+        )
+
+    kept = store.ingest_prices(frame, adjusted=True).load
+    left_out = [store.ingest_prices(frame, adjusted=False) for _ in range(2)]
+    assert (split(), [report.corrected["returns"] for report in left_out]) == ([], [1, 0])
+    assert len(rows(store.asof(load=kept), "from returns where close_close = -0.5")) == 1
+    store.withdraw(left_out[0].load)
+    assert split() == []
+    store.withdraw(left_out[1].load)
+    assert split() == [(-0.5,)]
+
+
+def test_leaving_a_split_out_spares_the_true_return_of_that_day(store):
+    store.ingest_prices(closes(50, 50, 50.5))
+    store.ingest_prices(closes(100, 100, 50.5, name="close"), adjusted=False)
+    assert [row[2] for row in stored(store)] == [0, 0.01]
+
+
+def test_a_repeat_keeps_alive_only_the_values_that_it_brought(store):
+    first = store.ingest_prices(closes(100, 110, name="close", open=100)).load
+    store.ingest_prices(closes(100, 110))
+    store.withdraw(first)
+    assert stored(store) == [("A", "2020-03-03", 0.1, None)]
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "is_fnspid"),
+    [
+        ("full_history/PRICES.csv", "date,open,high,low,close,adj close,volume", True),
+        ("vendor_full_history/PRICES.csv", "date,open,high,low,close,adj close,volume", False),
+        ("full_history/2020/PRICES.csv", "date,open,high,low,close,adj close,volume", False),
+        ("full_history/PRICES.csv", "date,open,high,low,close,adj close,turnover", False),
+    ],
+)
+def test_fnspids_prices_are_known_by_folder_and_columns_together(store, tmp_path, name, columns, is_fnspid):
+    file = write(tmp_path, name, f"{columns}\n2020-07-02,1,1,1,10,10,1\n2020-07-06,10,1,1,11,11,1\n")
+    if not is_fnspid:
+        with pytest.raises(InputError, match="--ticker"):
+            store.ingest_prices(file)
+    store.ingest_prices(file, ticker=None if is_fnspid else "A")
+    assert stored(store) == [("PRICES", "2020-07-06", None, 0.1) if is_fnspid else ("A", "2020-07-06", 0.1, 0.1)]

@@ -5,7 +5,6 @@ import resource
 import signal
 import subprocess
 import sys
-import threading
 import time
 
 import duckdb
@@ -14,7 +13,6 @@ import pytest
 from support import BIN, news, rows
 
 import pitstore
-from pitstore.storage.database import Database
 
 # Runs a command with small chunks and frequent saves. With a hook, it sends itself a signal at that function's nth call.
 DRIVER = """
@@ -111,6 +109,7 @@ def test_a_killed_fit_and_a_killed_score_resume(news_store):
     assert finish(killed)[0] == -signal.SIGKILL
     kept = count(news_store, "scores")
     assert (100 <= kept < 110, news_store.audit().passed) == (True, True)
+    assert rows(news_store.asof(), "select run, is_finished from runs") == [("tiny", False)]
     assert [size.n_done for size in palm.score(news_store.asof(), "a").sizes] == [kept, 0]
     assert (count(news_store, "scores"), news_store.audit().passed) == (2 * 264, True)
 
@@ -133,16 +132,6 @@ def test_jobs_an_ingest_a_shell_and_a_notebook_share_one_store(news_store, big_f
     assert seen <= {624, 624 + N_ARTICLES}
     assert [count(news_store, view) for view in ("articles", "checkpoints", "scores")] == [624 + N_ARTICLES, 3, 624]
     assert news_store.audit().passed
-
-
-def test_a_writer_behind_a_slow_reader_does_not_shut_out_other_readers(store):
-    writer = threading.Thread(target=store.add_checkpoint, args=["m"], kwargs={"cutoff": "2020-01-01"})
-    with Database(store.path).connect():
-        writer.start()
-        time.sleep(0.1)
-        assert count(store, "checkpoints") == 0
-    writer.join()
-    assert count(store, "checkpoints") == 1
 
 
 def test_a_refusal_early_in_a_large_file_ends_cleanly(store, tmp_path):

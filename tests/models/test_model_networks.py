@@ -22,7 +22,10 @@ from palm.models.placement import Placement
 from palm.models.settings import FitSettings, ModelError
 
 GOLDEN = Path(__file__).parents[3] / "shared" / "reference" / "golden"
-needs_golden = pytest.mark.skipif(not GOLDEN.is_dir(), reason="the golden files are not beside this checkout")
+needs_golden = pytest.mark.skipif(
+    not GOLDEN.is_dir(),
+    reason="ChronoGPT and PIT were not checked against their authors' logits: ../shared/reference/golden is absent",
+)
 
 
 def logits_of(network, rows):

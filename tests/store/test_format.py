@@ -7,6 +7,7 @@ from support import news, write
 
 import pitstore
 from pitstore.storage import migrate, resources, schema
+from pitstore.storage.row_kinds import ROW_KINDS
 
 DESCRIPTION = """
     select table_name, column_name, data_type, is_nullable from duckdb_columns() where not internal
@@ -22,6 +23,12 @@ def test_the_migrations_build_the_declared_tables(store):
             declared.execute(str(CreateTable(table).compile(dialect=duckdb_engine.Dialect())))
         built = {row for row in migrated.sql(DESCRIPTION).fetchall() if row[0] != "alembic_version"}
         assert built == set(declared.sql(DESCRIPTION).fetchall())
+
+
+def test_every_table_with_versions_is_a_declared_kind_of_row():
+    assert ROW_KINDS.keys() == {
+        name for name, table in schema.metadata.tables.items() if "is_revision" in table.columns
+    }
 
 
 def test_a_store_from_a_newer_release_is_refused_untouched(store):

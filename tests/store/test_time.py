@@ -133,3 +133,46 @@ def test_a_closure_that_the_calendar_learns_of_later_is_a_load(store, monkeypatc
     assert rows(store.asof(), "select trading_date from articles") == [(date(2020, 12, 3),)]
     assert rows(store.asof(load=1), "select trading_date from articles") == [(date(2020, 12, 2),)]
     assert rows(store.asof(), "select start_date from returns") == [(date(2020, 12, 1),)]
+
+
+def test_an_hourly_backtest_never_sees_more_and_then_less(store):
+    store.ingest_articles(news("2020-01-06 10:00-05:00"))
+    hours = pd.date_range("2020-01-05 23:00", periods=13, freq="h")
+    assert [len(store.asof(hour).articles()) for hour in hours] == [0] * 11 + [1] * 2
+
+
+def test_the_present_of_a_query_is_its_asof_time(store):
+    view = store.asof("2020-11-30 22:00")
+    instants = "now(), current_timestamp, get_current_timestamp(), transaction_timestamp(), ago(interval 0 days)"
+    assert rows(view, f"select unnest([{instants}])") == [(utc("2020-12-01 03:00"),)] * 5
+    assert rows(view, "select unnest([current_date, current_date(), today()])") == [(date(2020, 11, 30),)] * 3
+    assert rows(view, "select localtimestamp, hour(localtime), hour(current_time)") == [
+        (datetime(2020, 12, 1, 3), 3, 3)
+    ]
+    for query in ("select system.main.now()", "select age(available_at) from articles"):
+        with pytest.raises(pitstore.QueryError, match="wall clock"):
+            view.sql(query)
+
+
+@pytest.mark.parametrize("target", ["close-close", "open-close"])
+def test_whatever_carries_a_forward_return_carries_the_day_on_which_it_ends(news_store, target):
+    view = news_store.asof(target=target)
+    articles = view.articles()
+    base = view.plan_run("base", "tiny", {}, "2020-10-18")
+    for run in (base, view.plan_run("r", "tiny", {}, "2020-10-18", base)):
+        view.record_scores(run, "tiny", articles[["article_id"]].assign(score=articles.index * 37 % 101))
+    returns = view.sql("from returns").set_index(["ticker", "end_date"])[target.replace("-", "_")]
+    for name in ("scores", "ticker_days", "largest_returns", "horizon_returns where horizon = 1"):
+        found = view.sql(f"from {name}").dropna(subset="forward_return").set_index(["ticker", "return_date"])
+        assert found["forward_return"].tolist() == returns[found.index].tolist() != []
+
+    book = view.sql("from daily_book where run = 'r' and unit = 'article'")
+    assert book["market_return"].tolist() == pytest.approx(
+        returns.groupby("end_date").mean()[book["return_date"]].tolist()
+    )
+    days = "select distinct trading_date, return_date from {} order by all"
+    for name in ("daily_portfolio", "daily_gains", "daily_base_book", "daily_quantiles where horizon = 1"):
+        assert rows(view, days.format(name)) == rows(view, days.format("daily_book"))
+    # Monday's news is traded at Monday's close or Tuesday's open, and then held to the close of Friday.
+    query = "select min(return_date) from horizon_returns where horizon = 4"
+    assert rows(view, query) == [(date(2020, 10, 23),)]
