@@ -18,7 +18,7 @@ from pitstore.reading.vantage import AS_USUAL, Measuring, Vantage
 from pitstore.registry import checkpoints, eligibility, run_states, status, studies
 from pitstore.registry.checkpoints import Checkpoint, Named
 from pitstore.registry.recorder import Recorder
-from pitstore.registry.run_states import Caveat, RunState
+from pitstore.registry.run_states import Assessment, RunState
 from pitstore.registry.runs import Run
 from pitstore.registry.training import TrainingSet
 from pitstore.storage.database import explain
@@ -144,8 +144,11 @@ class View:
 
     def compare(self, run: str, base_run: str) -> "pd.DataFrame":
         """The `run_gains` row of any two runs, on the articles that both scored."""
-        pair = (self.run(run).name, self.run(base_run).name)
-        return View(replace(self._vantage, runs=pair), self._measuring._replace(pair=pair)).sql("from run_gains")
+        pair = (run, base_run)
+        gains = View(replace(self._vantage, runs=pair), self._measuring._replace(pair=pair)).sql("from run_gains")
+        if gains.empty:
+            run_states.find(self._vantage, *pair)  # says which is missing, and why
+        return gains
 
     # What is known of models and runs
 
@@ -166,11 +169,11 @@ class View:
 
     def run(self, name: str) -> RunState:
         """How a run was made, and how it stands. One that this view does not show is refused, with the reason."""
-        return run_states.find(self._vantage, name)
+        return run_states.find(self._vantage, name)[0]
 
-    def caveats(self, runs: Iterable[str]) -> list[Caveat]:
-        """One for each of these runs that is suspect, tainted or unfinished, the gravest first."""
-        return run_states.caveats(self._vantage, [runs] if isinstance(runs, str) else list(runs))
+    def assess(self, runs: Iterable[str]) -> Assessment:
+        """Which of these runs are declared, and which are suspect, tainted or unfinished."""
+        return run_states.assess(self._vantage, [runs] if isinstance(runs, str) else list(runs))
 
     def studies(self) -> dict[str, dict[str, Any]]:
         """The newest record of each study whose decision date has come, oldest first."""

@@ -20,10 +20,10 @@ def compare(view: View, run: str, base_run: str) -> pd.DataFrame:
             f"{run} and {base_run} share no day with 8 articles that both scored, 4 distinct scores and known returns. "
             "Score both on the same window, with the same --per-day."
         )
-    caveats = view.caveats([run, base_run])
+    assurance, caveats = view.assess([run, base_run])
     gains = with_t_interval(gains).assign(
-        assurance=view.run(run).assurance,
-        base_assurance=view.run(base_run).assurance,
+        assurance=assurance[run],
+        base_assurance=assurance[base_run],
         is_suspect=any(caveat.kind == "suspect" for caveat in caveats),
     )
     gains.attrs["caveats"] = [str(caveat) for caveat in caveats]

@@ -99,9 +99,11 @@ class RunPlan:
         """
         goal = replace(self.goal, open_after=open_after) if open_after else self.goal
         articles = self.goal.articles if articles is None else articles
-        lineage = self.view.lineage(checkpoint)
-        workload = find_workload(self.view, self.scorer, lineage, self.lacking(articles))
-        return Task(self, goal, checkpoint, len(articles), workload, is_last)
+        lacking, workload = self.lacking(articles), Workload({}, {}, {})
+        if len(lacking):
+            workload = find_workload(self.view, self.scorer, self.view.lineage(checkpoint), lacking)
+        # A run that is complete needs no last write, so repeating a finished job only reads.
+        return Task(self, goal, checkpoint, len(articles), workload, is_last and not self.progress.is_complete)
 
 
 def set_goal(view: View, after: When, until: When | None, sample: Sample) -> Goal:
@@ -139,8 +141,6 @@ def plan_run(
 
 
 def find_workload(view: View, scorer: Scorer, lineage: Sequence[Checkpoint], articles: pd.DataFrame) -> Workload:
-    if articles.empty:
-        return Workload({}, {}, {})
     method = hashlib.sha256(json.dumps(scorer.method(lineage)).encode()).digest()
     article_ids, inputs = defaultdict(list), {}
     for article_id, each in zip(articles["article_id"].tolist(), scorer.inputs(view, articles), strict=True):

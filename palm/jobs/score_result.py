@@ -10,7 +10,6 @@ from palm.jobs.planner import TaskSize
 from pitstore import Caveat, Run, View
 from pitstore.terms import SAFE_TARGETS
 
-SUMMARY = "select run_summary.*, assurance from run_summary join runs using (run) order by run != ?"  # the base second
 SIZE_COLUMNS = {
     "run": Column("run"),
     "n_articles": Column("articles", ","),
@@ -51,9 +50,11 @@ class ScoreResult:
             return cls(run.name, base_run, sizes, summary=pd.DataFrame(), gains=pd.DataFrame(), is_dry_run=True)
         names = [run.name, base_run] if base_run else [run.name]
         view = view.of_runs(names)
-        summary = _under_each_target(view, SUMMARY, run.name)
+        assurance, caveats = view.assess(names)
+        summary = _under_each_target(view, "from run_summary order by run != ?", run.name)  # the base comes second
+        summary["assurance"] = summary["run"].map(assurance)
         gains = _under_each_target(view, "from run_gains where run = ?", run.name)
-        return cls(run.name, base_run, sizes, summary, gains, view.caveats(names))
+        return cls(run.name, base_run, sizes, summary, gains, caveats)
 
     def __repr__(self) -> str:
         if self.is_dry_run:

@@ -73,7 +73,7 @@ def tear_sheet(view: View, run: str, cost_bps: float = DEFAULT_COST_BPS) -> Page
 
 
 def _warnings(desk: Desk) -> list[Block]:
-    warnings: list[Block] = [Callout(str(caveat), "warning") for caveat in desk.view.caveats(desk.runs)]
+    warnings: list[Block] = [Callout(str(caveat), "warning") for caveat in desk.view.assess(desk.runs).caveats]
     if desk.is_lookahead:
         warnings.append(Callout("LOOK-AHEAD: these figures could not have been had at the time.", "warning"))
     if desk.assurance == "declared":

@@ -96,7 +96,7 @@ class Results:
         runs = cells[["base_run", "run"]].stack().dropna().unique().tolist()
         taints = (reason for reason in cells["reason"].unique() if reason in self._taints.values())
         return [
-            *map(str, self.view.caveats(runs)),
+            *map(str, self.view.assess(runs).caveats),
             *(f"TAINTED, and left out of every figure: {taint}" for taint in taints),
         ]
 

@@ -76,7 +76,7 @@ def ingest(database: Database, sources: Sources, checkpoint: Named, name: str, o
             loader.report.run = entered.name
 
         loader.before_finishing = enter_run
-    loader.report.caveats = list(map(str, run_states.suspicions(omniscient, [loader.report.run or name])))
+    loader.report.caveats = list(map(str, run_states.assess(omniscient, [loader.report.run or name]).caveats))
     return loader.report
 
 

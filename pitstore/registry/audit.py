@@ -205,8 +205,8 @@ def _redraw(vantage: Vantage, recorded: dict) -> Redrawn:
 
 
 def _check_runs(audit: Audit, vantage: Vantage, rank_enforced_runs: bool) -> None:
-    states = run_states.listed(vantage)
-    with vantage.connect(SCORES, SIZES, GAPS) as connection:
+    with vantage.connect(run_states.STATES, SCORES, SIZES, GAPS) as connection:
+        states = list(map(run_states.RunState.from_row, records(connection, run_states.STATES)))
         faults = {row["run"]: row for row in records(connection, SCORES)}
         sizes = {row["run"]: row["n_scores"] for row in records(connection, SIZES)}
         goals = {row["run"]: row["n_articles"] for row in records(connection, GAPS)}
@@ -215,7 +215,8 @@ def _check_runs(audit: Audit, vantage: Vantage, rank_enforced_runs: bool) -> Non
         for state in states
         if state.standing == "clean" and (rank_enforced_runs or state.assurance == "declared")
     ]
-    suspicions = {caveat.run: str(caveat) for caveat in run_states.suspicions(vantage, ranked)}
+    caveats = run_states.assess(vantage, ranked).caveats
+    suspicions = {caveat.run: str(caveat) for caveat in caveats if caveat.kind == "suspect"}
     audit.suspects += suspicions.values()
     for state in states:
         name, n_scores = state.name, sizes.get(state.name, 0)

@@ -17,6 +17,8 @@ from pitstore.terminal import count
 if TYPE_CHECKING:
     import pyarrow as pa
 
+LISTED = "from _checkpoints where is_listed order by cutoff, name"
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -90,9 +92,7 @@ def check_name(name: str) -> str:
 
 def listed(vantage: Vantage, *, include_tainted: bool = False) -> list[Checkpoint]:
     """The registered checkpoints that are eligible, oldest first."""
-    shown = "is_listed" if include_tainted else "is_visible"
-    rows = vantage.records(f"from _checkpoints where {shown} order by cutoff, name")
-    return [Checkpoint.from_row(row) for row in rows]
+    return [Checkpoint.from_row(row) for row in vantage.records(LISTED) if row["is_visible"] or include_tainted]
 
 
 def table(vantage: Vantage) -> "pa.Table":

@@ -79,6 +79,7 @@ class Progress:
 
     lacking: frozenset[str]  # the articles to score
     n_settled: int  # others that it lacks, but where it has gone further than this job sees
+    is_complete: bool  # there is nothing to score, to drop or to finish
     has_holes: bool  # a withdrawal has taken scores out of it
     checkpoints: list[Checkpoint]  # those that have given it scores, whatever their time or standing
 
@@ -114,16 +115,23 @@ def _reach(connection: Connection, selection: Selection) -> datetime:
 
 
 def progress(database: Database, run: Run, goal: Goal) -> Progress:
-    with Vantage.omniscient(database).connect("_runs", "_gaps", LACKING) as connection:
+    with Vantage.omniscient(database).connect("_runs", "_gaps", LACKING, SURPLUS) as connection:
         run_id = runs.find(connection, run).run_id
         if run_id is None:
-            return Progress(frozenset(goal.articles["article_id"].tolist()), 0, False, [])
+            return Progress(frozenset(goal.articles["article_id"].tolist()), 0, False, False, [])
         connection.register("_wanted", goal.articles[["article_id", "available_at"]])
         missing = arrow(connection, LACKING, goal.parameters(run_id)).to_pandas()
-        has_holes = scalar(connection, "select exists(from _gaps where run_id = ? and state = 'undone')", [run_id])
+        gaps = {row["state"] for row in records(connection, "select state from _gaps where run_id = ?", [run_id])}
+        has_surplus = run.is_sampled and len(surplus(connection, run_id, goal, "article_id")) > 0
         scorers = records(connection, SCORED_BY, [run_id])
     lacking = frozenset(missing.loc[~missing["is_settled"], "article_id"].tolist())
-    return Progress(lacking, len(missing) - len(lacking), has_holes, list(map(Checkpoint.from_row, scorers)))
+    return Progress(
+        lacking,
+        n_settled=len(missing) - len(lacking),
+        is_complete=not (lacking or has_surplus or gaps),
+        has_holes="undone" in gaps,
+        checkpoints=list(map(Checkpoint.from_row, scorers)),
+    )
 
 
 def surplus(connection: Connection, run_id: int, goal: Goal, columns: str) -> "pa.Table":

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
 from pitstore.errors import InputError, LookaheadError
 from pitstore.reading.vantage import Vantage
 from pitstore.registry import checkpoints
+from pitstore.storage.database import records
 
 RUNS_AT_A_TIME = 100  # finding suspects ranks every score of the runs that it is given
 STATES = """
@@ -43,6 +44,15 @@ class RunState:
     is_finished: bool
     is_visible: bool  # a tainted run is listed, but its scores are hidden
 
+    @classmethod
+    def from_row(cls, row: dict[str, Any]) -> "RunState":
+        """From a row of STATES."""
+        return replace(
+            cls(**{part.name: row[part.name] for part in fields(cls)}),
+            settings=json.loads(row["settings"]),
+            taint=checkpoints.explain_taint(row["taint"]) if row["taint"] else None,
+        )
+
 
 class Caveat(NamedTuple):
     run: str
@@ -53,60 +63,52 @@ class Caveat(NamedTuple):
         return f"The run {self.run} is {self.kind.upper()}. {self.why}"
 
 
+class Assessment(NamedTuple):
+    """What has to be said of some runs before any figure. The gravest caveats come first."""
+
+    assurance: dict[str, str]  # by run
+    caveats: list[Caveat]
+
+
 def listed(vantage: Vantage) -> list[RunState]:
-    return [
-        RunState(
-            name=row["name"],
-            checkpoint=row["checkpoint"],
-            scored_by=row["scored_by"],
-            base_run=row["base_run"],
-            kind=row["kind"],
-            scorer=row["scorer"],
-            settings=json.loads(row["settings"]),
-            standing=row["standing"],
-            is_marked=row["is_marked"],
-            taint=checkpoints.explain_taint(row["taint"]) if row["taint"] else None,
-            assurance=row["assurance"],
-            is_finished=row["is_finished"],
-            is_visible=row["is_visible"],
-        )
-        for row in vantage.records(STATES)
-    ]
+    return [RunState.from_row(row) for row in vantage.records(STATES)]
 
 
-def find(vantage: Vantage, name: str) -> RunState:
-    """Return a visible run, or say why there is none."""
+def find(vantage: Vantage, *names: str) -> list[RunState]:
+    """Return these runs, or say why the vantage does not show one."""
     states = {state.name: state for state in listed(vantage)}
-    if name not in states:
-        known = ", ".join([state.name for state in states.values() if state.is_visible][:20]) or "none"
-        raise InputError(f"There is no run named {name!r} as of {vantage.show(vantage.asof)}. The runs: {known}.")
-    if not states[name].is_visible:
-        raise LookaheadError(
-            f"The run {name!r} is hidden, because it is tainted. {states[name].taint} "
-            "To see it all the same, pass --allow-lookahead."
-        )
-    return states[name]
-
-
-def suspicions(vantage: Vantage, names: Sequence[str]) -> list[Caveat]:
-    """A caveat for each of these runs whose IC is too good to be true."""
-    found = []
-    for start in range(0, len(names), RUNS_AT_A_TIME):
-        for row in replace(vantage, runs=tuple(names[start : start + RUNS_AT_A_TIME])).records(SUSPECTS):
-            why = (
-                f"Its mean {row['return_target']} IC is {row['ic']:+.2f} over {row['days']:,} days, far beyond any "
-                "honest signal, so something has probably seen the future. Check how its scores were made, and the "
-                "times of its articles."
+    for name in names:
+        if name not in states:
+            known = ", ".join([state.name for state in states.values() if state.is_visible][:20]) or "none"
+            raise InputError(f"There is no run named {name!r} as of {vantage.show(vantage.asof)}. The runs: {known}.")
+        if not states[name].is_visible:
+            raise LookaheadError(
+                f"The run {name!r} is hidden, because it is tainted. {states[name].taint} "
+                "To see it all the same, pass --allow-lookahead."
             )
-            found.append(Caveat(row["run"], "suspect", why))
-    return found
+    return [states[name] for name in names]
 
 
-def caveats(vantage: Vantage, names: Sequence[str]) -> list[Caveat]:
-    """What has to be said of these runs before any figure, the gravest first."""
-    states = listed(replace(vantage, runs=tuple(names)))
-    found = suspicions(vantage, [state.name for state in states])
+def assess(vantage: Vantage, names: Sequence[str]) -> Assessment:
+    states: list[RunState] = []
+    suspects: list[dict[str, Any]] = []
+    for start in range(0, len(names), RUNS_AT_A_TIME):
+        narrowed = replace(vantage, runs=tuple(names[start : start + RUNS_AT_A_TIME]))
+        with narrowed.connect(STATES, SUSPECTS) as connection:
+            states += map(RunState.from_row, records(connection, STATES))
+            suspects += records(connection, SUSPECTS)
+
+    caveats = [Caveat(row["run"], "suspect", _suspicion(row)) for row in suspects]
     effect = "It may have read news that it scored." if vantage.allow_lookahead else "The scores concerned are hidden."
-    found += [Caveat(state.name, "tainted", f"{effect} {state.taint}") for state in states if state.taint]
+    caveats += [Caveat(state.name, "tainted", f"{effect} {state.taint}") for state in states if state.taint]
     unfinished = "It lacks scores that it set out to have, so its figures are partial. Repeat its command."
-    return found + [Caveat(state.name, "unfinished", unfinished) for state in states if not state.is_finished]
+    caveats += [Caveat(state.name, "unfinished", unfinished) for state in states if not state.is_finished]
+    return Assessment({state.name: state.assurance for state in states}, caveats)
+
+
+def _suspicion(row: dict[str, Any]) -> str:
+    return (
+        f"Its mean {row['return_target']} IC is {row['ic']:+.2f} over {row['days']:,} days, far beyond any honest "
+        "signal, so something has probably seen the future. Check how its scores were made, and the times of its "
+        "articles."
+    )

@@ -90,7 +90,7 @@ def record(
     """
     from pitstore.storage.versions import Write
 
-    if scores.empty and not (goal and is_last and _needs_closing(vantage, run, goal)):
+    if scores.empty and not is_last:
         return 0
     source = vantage.pinned() if goal is None else replace(vantage, asof=goal.seen_at).pinned()
     lineage = eligibility.lineage(vantage, checkpoint)
@@ -151,16 +151,6 @@ def _merge(connection: Connection, write: "Write", rows: "pa.Table") -> int:
     tally = merge.compare()
     merge.append()
     return tally.stored + tally.corrected
-
-
-def _needs_closing(vantage: Vantage, run: Run, goal: Goal) -> bool:
-    """Asked with a read lock, so that repeating a finished job writes nothing."""
-    with Vantage.omniscient(vantage.database).connect(*RELATIONS) as connection:
-        run_id = runs.find(connection, run).run_id
-        if run_id is None:
-            return False
-        has_surplus = run.is_sampled and len(goals.surplus(connection, run_id, goal, DROPPED)) > 0
-        return has_surplus or goals.count_gaps(connection, run_id) > 0
 
 
 def known(vantage: Vantage, keys: Sequence[str]) -> dict[str, float]:

@@ -104,10 +104,10 @@ class Status:
 
 
 def gather(vantage: Vantage) -> Status:
-    vantage = vantage.pinned()
-    with vantage.connect(FEEDS, RETURNS) as connection:
+    with vantage.connect(FEEDS, RETURNS, run_states.STATES) as connection:
         feeds, [returns] = records(connection, FEEDS), records(connection, RETURNS)
-    listed = checkpoints.listed(vantage, include_tainted=True)
+        listed = list(map(Checkpoint.from_row, records(connection, checkpoints.LISTED)))
+        states = list(map(run_states.RunState.from_row, records(connection, run_states.STATES)))
     tainted = [model for model in listed if model.standing == "tainted"]
     eligible = [model for model in listed if model.standing != "tainted" or vantage.allow_lookahead]
     runs = [
@@ -119,6 +119,6 @@ def gather(vantage: Vantage) -> Status:
             "assurance": state.assurance,
             "is_finished": state.is_finished,
         }
-        for state in run_states.listed(vantage)
+        for state in states
     ]
     return Status(feeds, returns, eligible, tainted, runs, vantage)

@@ -159,10 +159,10 @@ def test_a_walk_hides_its_tainted_piece_and_is_whole_again_once_that_is_refitted
 
     view, query = news_store.asof(), "select checkpoint, count(*) from scores where run = 'walk' group by 1 order by 1"
     assert rows(view, query) == [(second, 264)]
-    assert [caveat.kind for caveat in view.caveats("walk")] == ["tainted"]
+    assert [caveat.kind for caveat in view.assess("walk").caveats] == ["tainted"]
     with pytest.raises(LookaheadError, match="is tainted"):
         walk()
     news_store.withdraw(view.lineage(first, even_if_tainted=True)[-1].registered_load)
-    assert [caveat.kind for caveat in view.caveats("walk")] == ["unfinished"]
+    assert [caveat.kind for caveat in view.assess("walk").caveats] == ["unfinished"]
     assert (walk().caveats, rows(view, query)) == ([], [(first, 121), (second, 264)])
     assert news_store.audit().passed
