@@ -20,7 +20,7 @@ def main(scratch: Path, data: str | None) -> None:
     runs: list[list[object]] = [
         ["store", scratch, "--scale", 1],
         ["commands"],
-        ["models", *["--data", data] * bool(data)],
+        ["models", *(["--data", data] if data else [])],
     ]
     if data:
         store = pitstore.open(scratch / "news.duckdb")

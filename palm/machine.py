@@ -44,7 +44,7 @@ class Machine:
     def identify(self, view: View, checkpoint: str | Checkpoint) -> list[Checkpoint]:
         """The lineage, with all that a key needs."""
         base, *adapters = view.lineage(checkpoint)
-        return [base if self.can_identify(base) else view.weights(base), *adapters]
+        return [base if self.can_identify(base) else view.recorder.weights(base), *adapters]
 
     def arithmetic(self, base: Checkpoint) -> Arithmetic:
         """A dry run may not have the weights, and then takes the usual precision."""
@@ -89,9 +89,9 @@ class Machine:
         how = (self.device, self.precision, self.norm_eps, self.compiled)
         if (base.fingerprint, how) not in self._loaded:
             self._loaded.clear()
-            base = view.weights(base)
+            base = view.recorder.weights(base)
             self._loaded[base.fingerprint, how] = self.backbone(base)
-        return self._loaded[base.fingerprint, how], [view.weights(adapter).directory for adapter in adapters]
+        return self._loaded[base.fingerprint, how], [view.recorder.weights(adapter).directory for adapter in adapters]
 
     def fit(
         self,
@@ -99,16 +99,16 @@ class Machine:
         parent: Checkpoint,
         texts: Sequence[str],
         held_out: Sequence[str],
-        recipe: FitSettings,
+        settings: FitSettings,
         directory: Path,
         base_name: str,
     ) -> "FitResult":
         from palm.models.fitting import fit_adapter
 
         backbone, adapters = self.load(view, parent)
-        with progress(f"Fitting on {parent.name}", recipe.steps, "step") as bar:
+        with progress(f"Fitting on {parent.name}", settings.steps, "step") as bar:
             options: dict[str, Any] = {"adapters": adapters, "base_name": base_name, "on_step": lambda _: bar.update()}
-            return fit_adapter(backbone, texts, held_out, recipe, directory, **options)
+            return fit_adapter(backbone, texts, held_out, settings, directory, **options)
 
     def score(
         self, view: View, checkpoint: Checkpoint, prompts: Sequence[Prompt], wordings: Sequence[str], readout: str

@@ -1,7 +1,7 @@
 from .errors import InputError, LookaheadError, PitstoreError, QueryError, StoreError
 from .reading.sampling import Labels, PerDay, Sample
 from .registry.audit_report import Audit
-from .registry.checkpoints import Checkpoint, check_name, knows_until
+from .registry.checkpoints import Checkpoint, check_name, from_catalogue, knows_until
 from .registry.goals import Goal, Progress
 from .registry.recorder import Recorder
 from .registry.run_states import Caveat, RunState
@@ -38,6 +38,7 @@ __all__ = [
     "digest",
     "digest_texts",
     "fetch_weights",
+    "from_catalogue",
     "knows_until",
     "local_weights",
     "open",

@@ -63,7 +63,7 @@ class Store:
 
     def __init__(self, database: Database) -> None:
         self.path: Path = database.path
-        self.market: str = database.header.market
+        self.market: str = database.info.market
         self._database = database
 
     def __repr__(self) -> str:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from palm.columns import Column
-from palm.jobs.score_result import gain_table
+from palm.gains import T_INTERVAL, gains_in_terminal, with_t_interval
 from palm.studies.summary import Summary
 
 
@@ -31,7 +31,7 @@ def test_a_pair_of_runs_gets_a_t_interval_and_says_so():
         | {"ic_gain": [0.01, -0.5], "ic_gain_se": [0.01, None]}
     )
     # The tables give 2.228 for a two-sided 95% interval at 10 degrees of freedom.
-    assert gain_table(gains).splitlines() == [
+    assert gains_in_terminal(with_t_interval(gains), T_INTERVAL).splitlines() == [
         "target              days  IC gain    s.e.  95% from       to",
         "------------------  ----  -------  ------  --------  -------",
         "close-close           11  +0.0100  0.0100   -0.0123  +0.0323",

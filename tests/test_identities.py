@@ -1,6 +1,7 @@
 """Keys that release 0.1.0 computed. If one changes, users' adapters are fitted again and their studies are orphaned."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import pandas as pd
@@ -8,15 +9,18 @@ import pytest
 
 from palm.jobs import planner
 from palm.jobs.fit import AdapterIdentity
+from palm.jobs.run_kinds import Walk
+from palm.jobs.walk import tag_of
 from palm.models.settings import FitSettings
 from palm.scorers import PromptScorer
 from palm.studies import spec
-from pitstore import Checkpoint, digest
+from pitstore import Checkpoint, Sample, digest
 
 
 @dataclass(frozen=True)
 class LaterFitSettings(FitSettings):
     dropout: float = 0.0
+    frozen: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,11 @@ def test_the_key_of_a_score(store):
 def test_the_keys_of_a_studys_cells(name, headline, every):
     keys = [each.settings.key for each in spec.parse(name, spec.read(name)[1], ZoneInfo("America/New_York")).variants]
     assert (keys[0], digest(keys)[:16]) == (headline, every)
+
+
+def test_the_tag_in_the_names_of_a_walks_adapters():
+    walk = Walk(datetime(2020, 11, 16, 4, 59, 59, 999999, UTC), "month", None, FitSettings(steps=5, rate=0.01))
+    assert tag_of(planner.run_settings(PromptScorer(), Sample(per_day=10), walk)) == "8d9d29"
 
 
 def test_a_later_setting_or_version_gives_another_key(store, monkeypatch):

@@ -9,10 +9,9 @@ import pyarrow as pa
 from support import rows, utc
 
 import palm
-from palm.jobs import execution, planner
 from palm.scorers import SCORERS, Scorer
-from pitstore import Sample
 from pitstore.ingest.loader import loading
+from pitstore.reading.vantage import Vantage
 from pitstore.storage.database import Database
 from pitstore.storage.row_kinds import ROW_KINDS, RowKind
 
@@ -22,6 +21,7 @@ class Length(Scorer):
     NAME = "length"
 
     unit: int = 1
+    ignored: tuple[str, ...] = ()
 
     def inputs(self, view, articles):
         return articles["text"].tolist()
@@ -30,22 +30,36 @@ class Length(Scorer):
         yield list(range(len(inputs))), np.array([[len(text) / self.unit] for text in inputs])
 
 
-def test_a_scorer_gets_the_sample_the_cache_and_signals(news_store, monkeypatch):
+def test_a_scorer_gets_the_sample_resuming_and_signals(news_store, monkeypatch):
     monkeypatch.setitem(SCORERS, Length.NAME, Length)
 
-    def score(name):
-        view = news_store.asof().pinned()
-        [model], goal = view.lineage("tiny"), planner.set_goal(view, "2020-12-28", None, Sample.of(per_day=5))
-        task = planner.plan_run(view, name, model, Length(unit=2), goal).task(model)
-        execution.complete([task], palm.Machine())
-        return task.size()
+    def size(name):
+        return palm.score(
+            news_store.asof(), "tiny", run=name, after="2020-12-28", per_day=5, scorer=Length(2, ("x",))
+        ).sizes[0]
 
-    assert [score(name)[1:4] for name in ("a", "a", "b")] == [(15, 0, 15), (15, 15, 0), (15, 0, 0)]
+    assert [size(name)[1:3] for name in ("a", "a", "b")] == [(15, 0), (15, 15), (15, 0)]
+    assert news_store.asof().run("a").assurance == "declared"
     query = (
         "select count(*), bool_and(score = len(text) / 2) from scores join articles using (article_id) where run = ?"
     )
     assert len(palm.signals(news_store.asof(), "a")) == 12
     assert [rows(news_store.asof(), query, [run]) for run in ("b", "a-signals")] == [[(15, True)], [(12, True)]]
+
+
+@dataclass(frozen=True)
+class Enforced(Length):
+    NAME = "enforced"
+    IS_DECLARED = False
+
+
+def test_scorers_with_equal_settings_are_told_apart_and_an_enforced_one_is_cached(news_store):
+    def score(scorer, run=None):
+        return palm.score(news_store.asof(), "tiny", run=run, after="2020-12-30", scorer=scorer)
+
+    assert score(Length()).run != score(Enforced()).run
+    assert score(Enforced(), "other").sizes[0].n_prompts == 0
+    assert palm.walk(news_store.asof(), "2020-11-30", every="year", steps=1, scorer=Enforced()).gains["ic_gain"][0] == 0
 
 
 def test_a_kind_of_row_gets_repeats_corrections_and_withdrawal(store, monkeypatch):
@@ -56,12 +70,12 @@ def test_a_kind_of_row_gets_repeats_corrections_and_withdrawal(store, monkeypatc
         )
     monkeypatch.setitem(ROW_KINDS, "factors", RowKind("factors", key=("factor", "return_date"), values=("value",)))
 
-    def ingest(value):
+    def ingest(value, known="2020-01-02 21:00"):
         row = {
             "factor": "mkt",
             "return_date": date(2020, 1, 2),
             "value": value,
-            "available_at": utc("2020-01-02 21:00"),
+            "available_at": utc(known),
             "is_stated": False,
         }
         with loading(Database(store.path)) as loader:
@@ -70,3 +84,21 @@ def test_a_kind_of_row_gets_repeats_corrections_and_withdrawal(store, monkeypatc
 
     assert [ingest(value) for value in (0.01, 0.01, 0.02)] == [[1, 0, 0], [0, 1, 0], [0, 0, 1]]
     assert "1 row that later loads also delivered" in store.withdraw(1)
+
+    def values(when):
+        return Vantage(Database(store.path), utc(when)).records(
+            "select value from _in_force('_store.factors', (factor, return_date))"
+        )
+
+    ingest(0.03, known="2020-02-03")
+    assert [values(when) for when in ("2020-01-02", "2020-01-03", "2020-02-03")] == [
+        [],
+        [{"value": 0.02}],
+        [{"value": 0.03}],
+    ]
+    ingest(0.03, known="2020-03-02")
+    assert [values(when) for when in ("2020-01-03", "2020-02-03", "2020-03-02")] == [
+        [{"value": 0.02}],
+        [],
+        [{"value": 0.03}],
+    ]

@@ -1,6 +1,6 @@
 """The base tables.
 
-A released revision is never edited. A file's name starts with its revision, which is how a store is found to be
+What a released revision does never changes. A file's name starts with its revision, which is how a store is found to be
 current without importing Alembic.
 """
 
@@ -9,6 +9,8 @@ from alembic import op
 
 revision = "0001"
 down_revision = None
+
+Instant = sa.DateTime(timezone=True)
 
 
 class Prose(sa.types.UserDefinedType):
@@ -20,46 +22,139 @@ class Prose(sa.types.UserDefinedType):
         return "varchar using compression uncompressed"
 
 
-TYPES = {
-    "prose": Prose(),
-    "int": sa.Integer(),
-    "bigint": sa.BigInteger(),
-    "double": sa.Double(),
-    "bool": sa.Boolean(),
-    "text": sa.String(),
-    "uuid": sa.UUID(),
-    "date": sa.Date(),
-    "instant": sa.DateTime(timezone=True),
-}
-
-# A question mark allows nulls.
-TABLES = {
-    "loads": "load int, kind text, loaded_at instant, summary text, detail text, withdraws int?",
-    "unfinished": "",
-    "repeats": "table_name text, version bigint",
-    "rejections": "file text, record bigint, reason text, value text?",
-    "markets": "market text, timezone text, library_version text",
-    "sessions": "session_date date, open_at instant, close_at instant",
-    "articles": """version bigint, is_revision bool, article_id uuid, feed text, ticker text, text prose,
-        published_at instant, available_at instant, utc_day int, is_date_only bool, vendor_id text?""",
-    "returns": """version bigint, is_revision bool, ticker text, start_date date, end_date date,
-        close_close double?, open_close double?, available_at instant""",
-    "checkpoints": """checkpoint_id int, name text, suite text?, source text?, parent_id int?, cutoff instant,
-        is_lookahead bool, key text?, training text?, seal text""",
-    "weights": "checkpoint_id int, revision text?, fingerprint text, path text",
-    "verdicts": "checkpoint_id int, verdict text, p_value double?, evidence text, available_at instant",
-    "studies": "name text, record text",
-    "runs": """run_id int, name text, checkpoint_id int?, base_run_id int?, settings text, seen_load int,
-        is_lookahead bool""",
-    "scores": """version bigint, is_revision bool, run_id int, checkpoint_id int, article_id uuid, score double,
-        key uuid?, ticker text, published_at instant, available_at instant, utc_day int, cutoff instant,
-        is_lookahead bool""",
-}
-CHECKS = {"scores": ["is_lookahead or cutoff < available_at"]}
-
-
 def upgrade() -> None:
-    for table, spelled in TABLES.items():
-        pairs = (column.split() for column in f"write_id int, {spelled}".split(",") if column.strip())
-        columns = (sa.Column(name, TYPES[kind.rstrip("?")], nullable=kind.endswith("?")) for name, kind in pairs)
-        op.create_table(table, *columns, *map(sa.CheckConstraint, CHECKS.get(table, [])))
+    op.create_table(
+        "loads",
+        sa.Column("write_id", sa.Integer, nullable=False),
+        sa.Column("load", sa.Integer, nullable=False),
+        sa.Column("kind", sa.String, nullable=False),
+        sa.Column("loaded_at", Instant, nullable=False),
+        sa.Column("summary", sa.String, nullable=False),
+        sa.Column("detail", sa.String, nullable=False),
+        sa.Column("withdraws", sa.Integer),
+    )
+    op.create_table(
+        "unfinished",
+        sa.Column("write_id", sa.Integer, nullable=False),
+    )
+    op.create_table(
+        "repeats",
+        sa.Column("write_id", sa.Integer, nullable=False),
+        sa.Column("table_name", sa.String, nullable=False),
+        sa.Column("version", sa.BigInteger, nullable=False),
+    )
+    op.create_table(
+        "rejections",
+        sa.Column("write_id", sa.Integer, nullable=False),
+        sa.Column("file", sa.String, nullable=False),
+        sa.Column("record", sa.BigInteger, nullable=False),
+        sa.Column("reason", sa.String, nullable=False),
+        sa.Column("value", sa.String),
+    )
+    op.create_table(
+        "markets",
+        sa.Column("write_id", sa.Integer, nullable=False),
+        sa.Column("market", sa.String, nullable=False),
+        sa.Column("timezone", sa.String, nullable=False),
+        sa.Column("library_version", sa.String, nullable=False),
+    )
+    op.create_table(
+        "sessions",
+        sa.Column("write_id", sa.Integer, nullable=False),
+        sa.Column("session_date", sa.Date, nullable=False),
+        sa.Column("open_at", Instant, nullable=False),
+        sa.Column("close_at", Instant, nullable=False),
+    )
+    op.create_table(
+        "articles",
+        sa.Column("write_id", sa.Integer, nullable=False),
+        sa.Column("version", sa.BigInteger, nullable=False),
+        sa.Column("is_revision", sa.Boolean, nullable=False),
+        sa.Column("article_id", sa.UUID, nullable=False),
+        sa.Column("feed", sa.String, nullable=False),
+        sa.Column("ticker", sa.String, nullable=False),
+        sa.Column("text", Prose(), nullable=False),
+        sa.Column("published_at", Instant, nullable=False),
+        sa.Column("available_at", Instant, nullable=False),
+        sa.Column("utc_day", sa.Integer, nullable=False),
+        sa.Column("is_date_only", sa.Boolean, nullable=False),
+        sa.Column("vendor_id", sa.String),
+    )
+    op.create_table(
+        "returns",
+        sa.Column("write_id", sa.Integer, nullable=False),
+        sa.Column("version", sa.BigInteger, nullable=False),
+        sa.Column("is_revision", sa.Boolean, nullable=False),
+        sa.Column("ticker", sa.String, nullable=False),
+        sa.Column("start_date", sa.Date, nullable=False),
+        sa.Column("end_date", sa.Date, nullable=False),
+        sa.Column("close_close", sa.Double),
+        sa.Column("open_close", sa.Double),
+        sa.Column("available_at", Instant, nullable=False),
+    )
+    op.create_table(
+        "checkpoints",
+        sa.Column("write_id", sa.Integer, nullable=False),
+        sa.Column("checkpoint_id", sa.Integer, nullable=False),
+        sa.Column("name", sa.String, nullable=False),
+        sa.Column("suite", sa.String),
+        sa.Column("source", sa.String),
+        sa.Column("parent_id", sa.Integer),
+        sa.Column("cutoff", Instant, nullable=False),
+        sa.Column("is_lookahead", sa.Boolean, nullable=False),
+        sa.Column("key", sa.String),
+        sa.Column("training", sa.String),
+        sa.Column("seal", sa.String, nullable=False),
+    )
+    op.create_table(
+        "weights",
+        sa.Column("write_id", sa.Integer, nullable=False),
+        sa.Column("checkpoint_id", sa.Integer, nullable=False),
+        sa.Column("revision", sa.String),
+        sa.Column("fingerprint", sa.String, nullable=False),
+        sa.Column("path", sa.String, nullable=False),
+    )
+    op.create_table(
+        "verdicts",
+        sa.Column("write_id", sa.Integer, nullable=False),
+        sa.Column("checkpoint_id", sa.Integer, nullable=False),
+        sa.Column("verdict", sa.String, nullable=False),
+        sa.Column("p_value", sa.Double),
+        sa.Column("evidence", sa.String, nullable=False),
+        sa.Column("available_at", Instant, nullable=False),
+    )
+    op.create_table(
+        "studies",
+        sa.Column("write_id", sa.Integer, nullable=False),
+        sa.Column("name", sa.String, nullable=False),
+        sa.Column("record", sa.String, nullable=False),
+    )
+    op.create_table(
+        "runs",
+        sa.Column("write_id", sa.Integer, nullable=False),
+        sa.Column("run_id", sa.Integer, nullable=False),
+        sa.Column("name", sa.String, nullable=False),
+        sa.Column("checkpoint_id", sa.Integer),
+        sa.Column("base_run_id", sa.Integer),
+        sa.Column("settings", sa.String, nullable=False),
+        sa.Column("seen_load", sa.Integer, nullable=False),
+        sa.Column("is_lookahead", sa.Boolean, nullable=False),
+    )
+    op.create_table(
+        "scores",
+        sa.Column("write_id", sa.Integer, nullable=False),
+        sa.Column("version", sa.BigInteger, nullable=False),
+        sa.Column("is_revision", sa.Boolean, nullable=False),
+        sa.Column("run_id", sa.Integer, nullable=False),
+        sa.Column("checkpoint_id", sa.Integer, nullable=False),
+        sa.Column("article_id", sa.UUID, nullable=False),
+        sa.Column("score", sa.Double, nullable=False),
+        sa.Column("key", sa.UUID),
+        sa.Column("ticker", sa.String, nullable=False),
+        sa.Column("published_at", Instant, nullable=False),
+        sa.Column("available_at", Instant, nullable=False),
+        sa.Column("utc_day", sa.Integer, nullable=False),
+        sa.Column("cutoff", Instant, nullable=False),
+        sa.Column("is_lookahead", sa.Boolean, nullable=False),
+        sa.CheckConstraint("is_lookahead or cutoff < available_at"),
+    )

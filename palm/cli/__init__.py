@@ -95,7 +95,7 @@ def compare(run: str, base_run: str, form: str | None, output: str | None, **opt
     \b
     Example: palm compare palm-2020 finbert
     """
-    from palm.jobs.score_result import gain_table
+    from palm.gains import T_INTERVAL, gains_in_terminal
 
     gains = palm.compare(open_view(options), run, base_run)
     is_on_screen = form in (None, "table") and not output
@@ -103,7 +103,7 @@ def compare(run: str, base_run: str, form: str | None, output: str | None, **opt
         click.echo(f"{caveat}\n", err=not is_on_screen)
     if is_on_screen:
         pair = f"{run} ({gains['assurance'][0]}) over {base_run} ({gains['base_assurance'][0]})"
-        click.echo(f"Gain of {pair}, on the articles that both scored:\n{gain_table(gains)}")
+        click.echo(f"Gain of {pair}, on the articles that both scored:\n{gains_in_terminal(gains, T_INTERVAL)}")
     else:
         write_frame(gains, form, output)
 
@@ -118,8 +118,8 @@ def compare(run: str, base_run: str, form: str | None, output: str | None, **opt
 def walk(**options: Any) -> None:
     """Refit at the end of each period, and score only until the next refit.
 
-    Repeating the command does only the new work. Finished pieces never change: to redo them with late articles,
-    walk under a new --name.
+    Repeating the command does only the new work. A walk never refits an adapter, and never rescores a period
+    once the next one has begun: to take in late articles, walk under a new --name.
 
     \b
     Example: palm walk --from 2020-12-31 --until 2023-12-31 --every quarter

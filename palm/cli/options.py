@@ -37,7 +37,10 @@ fit_options = stacked(
 )
 score_options = stacked(
     click.option(
-        "--readout", type=click.Choice(READOUTS), default="exact", help="Whole continuations, or first tokens."
+        "--readout",
+        type=click.Choice(READOUTS),
+        default="exact",
+        help='exact scores every token of "go up"; first-token only "go", as the authors\' code does.',
     ),
     click.option("--wording", type=click.Choice(list(WORDINGS)), default="paper", help="The words for up and down."),
 )

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from palm.jobs.bases import newest_base
 from palm.machine import Machine
 from palm.models.identity import Identity
 from palm.models.settings import FitSettings
@@ -17,7 +18,6 @@ from pitstore.times import When
 
 FEWEST_TEXTS = 100
 MOST_HELD_OUT = 128
-FALLBACK_BASE = "gpt2"
 log = logging.getLogger(__name__)
 
 
@@ -25,14 +25,16 @@ log = logging.getLogger(__name__)
 class AdapterIdentity(Identity):
     """All that decides an adapter, besides its parent and its texts."""
 
-    recipe: FitSettings
+    NAME = "adapter"
+
+    fit_settings: FitSettings
     precision: str
     norm_eps: float | None = None
     scrambled: bool = False  # the words of each text are shuffled, as in the paper's control
 
     def spelled(self) -> dict[str, Any]:
         own = super().spelled()
-        return own.pop("recipe") | own
+        return own.pop("fit_settings") | own
 
 
 def fit(
@@ -53,25 +55,36 @@ def fit(
     `settings` are the fields of `FitSettings`, such as steps, rank, rate and seed. The held-out loss is in the
     result's `training["notes"]`. An adapter that has been fitted before is not fitted again.
     """
-    recipe, machine = FitSettings(**settings), machine or Machine()
+    fit_settings = FitSettings(**settings)
+    machine = machine or Machine()
     sample = Sample.of(per_day, feeds, tickers)
     parent = view.lineage(newest_base(view, after, sample) if base is None else base)[-1]
     texts = view.recorder.training_set(parent.cutoff if after is None else after, until, sample)
-    return fit_on(view, parent, texts, recipe, machine, name=name)
+    return fit_on(view, parent, texts, fit_settings, machine, name=name)
 
 
-def restore(view: View, adapter: Checkpoint, recipe: FitSettings, machine: Machine) -> Checkpoint:
+def restore(view: View, adapter: Checkpoint, fit_settings: FitSettings, machine: Machine) -> Checkpoint:
     """Fit an adapter whose files are lost, on the very texts that it read."""
     log.warning("The files of %s are lost, so it is fitted again.", adapter.name)
-    *_, parent, _ = view.lineage(adapter)
-    return fit_on(view, parent, view.recorder.training_set_of(adapter), recipe, machine, name=adapter.name)
+    parent = view.lineage(adapter)[-2]
+    return fit_on(view, parent, view.recorder.training_set_of(adapter), fit_settings, machine, name=adapter.name)
+
+
+def plan_fit(
+    view: View, parent: Checkpoint, texts: TrainingSet, identity: AdapterIdentity, name: str | None = None
+) -> tuple[dict[str, Any], Checkpoint | None]:
+    """Return a fit's settings, and any adapter that has been fitted just so. A dry run asks this too."""
+    settings = identity.spelled()
+    if parent.fingerprint is None:  # it has yet to be downloaded or fitted itself
+        return settings, None
+    return settings, view.recorder.find_adapter(name, parent, texts, settings)
 
 
 def fit_on(
     view: View,
     parent: Checkpoint,
     texts: TrainingSet,
-    recipe: FitSettings,
+    fit_settings: FitSettings,
     machine: Machine,
     *,
     name: str | None = None,
@@ -79,13 +92,15 @@ def fit_on(
 ) -> Checkpoint:
     """Fit on texts that the view gave out, unless some adapter has been fitted just so."""
     _check_enough(view, parent, texts)
-    base = machine.identify(view, parent)[0]
+    lineage = machine.identify(view, parent)
+    base, parent = lineage[0], lineage[-1]
     arithmetic = machine.arithmetic(base)
-    settings = AdapterIdentity(recipe, *arithmetic, scrambled=scrambled).spelled()
-    twin = view.recorder.find_adapter(name, parent, texts, settings)
+    settings, twin = plan_fit(
+        view, parent, texts, AdapterIdentity(fit_settings, *arithmetic, scrambled=scrambled), name
+    )
     if twin and twin.training:
         log.info("This adapter has been fitted before.")
-        return view.record_adapter(name, parent, texts, settings, twin.directory, twin.training["notes"])
+        return view.recorder.record_adapter(name, parent, texts, settings, twin.directory, twin.training["notes"])
 
     n_held_out = min(MOST_HELD_OUT, len(texts.texts) // 10)  # the texts come in hash order, so any slice is a fair draw
     held_out, learned = texts.texts[:n_held_out], texts.texts[n_held_out:]
@@ -93,8 +108,8 @@ def fit_on(
     base_name = "" if Path(source).is_absolute() else source  # a local path would change the fingerprint
     machine = machine.at(arithmetic)
     with tempfile.TemporaryDirectory(prefix="palm-") as folder:
-        read = scramble(learned, recipe.seed) if scrambled else learned
-        result = machine.fit(view, parent, read, held_out, recipe, Path(folder), base_name)
+        read = scramble(learned, fit_settings.seed) if scrambled else learned
+        result = machine.fit(view, parent, read, held_out, fit_settings, Path(folder), base_name)
         if result.loss_before > 0.9 * result.chance_loss:
             log.warning(
                 "%s predicts this text little or no better than chance (loss %.2f; chance is %.2f). "
@@ -102,7 +117,7 @@ def fit_on(
                 *(parent.name, result.loss_before, result.chance_loss),
             )
         notes = asdict(result) | {"n_held_out": n_held_out} | machine.notes()
-        return view.record_adapter(name, parent, texts, settings, Path(folder), notes)
+        return view.recorder.record_adapter(name, parent, texts, settings, Path(folder), notes)
 
 
 def _check_enough(view: View, parent: Checkpoint, texts: TrainingSet) -> None:
@@ -121,32 +136,6 @@ def scramble(texts: Sequence[str], seed: int) -> list[str]:
     """Each text with the same words in a random order."""
     draw = random.Random(seed)
     return [" ".join(draw.sample(words, len(words))) for words in map(str.split, texts)]
-
-
-def newest_base(view: View, after: When | None, sample: Sample) -> Checkpoint:
-    """The newest clean, eligible, pretrained checkpoint that has a source and text left to read (equation 2)."""
-    listed = [model for model in view.checkpoints(include_tainted=True) if model.source and model.cutoff <= view.asof]
-    usable = [model for model in listed if model.standing == "clean"]
-    if listed and not usable:
-        return view.lineage(listed[-1])[-1]  # refuses, and says why
-    if not usable:
-        log.warning(
-            "No eligible checkpoint is registered, so the base is %s. For a point-in-time suite: "
-            "pitstore checkpoints add --suite chronogpt",
-            FALLBACK_BASE,
-        )
-        return view.lineage(FALLBACK_BASE)[-1]
-    cutoffs = sorted({model.cutoff for model in usable}, reverse=True)
-    with_text = (cutoff for cutoff in cutoffs[:-1] if view.recorder.training_set(after or cutoff, None, sample).texts)
-    newest = next(with_text, cutoffs[-1])
-    for model in listed:
-        if model.standing == "tainted" and model.cutoff >= newest:
-            log.warning("%s is tainted, so it is passed over as the base.", model.name)
-    tied = [model for model in usable if model.cutoff == newest]
-    if len(tied) > 1:
-        names = ", ".join(model.name for model in tied)
-        raise InputError(f"{names} share the newest eligible cutoff, {view.show(newest)}. Choose one with --base.")
-    return tied[0]
 
 
 def describe(view: View, adapter: Checkpoint) -> str:

@@ -1,6 +1,6 @@
 """The one planner of runs: it names a run, finds what the run lacks, and finds how much of that is still to compute.
 
-`palm score`, `walk`, `signals` and `study` all plan here, and so do their dry runs. Nothing here writes to the store.
+`palm score`, `walk`, `signals` and `study` all plan here, and a dry run counts the same workloads. Nothing here writes.
 """
 
 import hashlib

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, ClassVar
+from typing import Any
 
 from palm.models.identity import Identity
 from palm.models.settings import FitSettings
@@ -12,14 +12,12 @@ from palm.models.settings import FitSettings
 class Plain(Identity):
     """One checkpoint's scores. A wider window extends the run, so the window is no part of its identity."""
 
-    NAME: ClassVar[str] = "score"
+    NAME = "score"
 
 
 @dataclass(frozen=True)
 class Started(Identity):
     """A run that does not exist as of any time before `start`."""
-
-    NAME: ClassVar[str]
 
     start: datetime = field(metadata={"spelled": "from"})
 

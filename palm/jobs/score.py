@@ -5,8 +5,8 @@ from dataclasses import replace
 from palm.jobs import execution, planner
 from palm.jobs.score_result import ScoreResult
 from palm.machine import Machine
-from palm.scorers import PromptScorer
-from pitstore import Checkpoint, Labels, PerDay, Sample, View
+from palm.scorers import PromptScorer, Scorer
+from pitstore import Checkpoint, InputError, Labels, PerDay, Sample, View
 from pitstore.terms import DEFAULT_PER_DAY
 from pitstore.times import When
 
@@ -24,14 +24,19 @@ def score(
     readout: str = "exact",
     wording: str = "paper",
     anonymize: bool = False,
+    scorer: Scorer | None = None,
     machine: Machine | None = None,
     dry_run: bool = False,
 ) -> ScoreResult:
     """Score the view's articles after the checkpoint's cutoff (or `after`); for an adapter, with its base as well.
 
     `anonymize` adds a run with the ticker and the company's name hidden, and sets it against the plain one.
+    A `scorer` takes the place of the paper's prompt, and so of `readout` and `wording`.
     """
-    view, machine, scorer = view.pinned(), machine or Machine(), PromptScorer(readout, wording)
+    view, machine = view.pinned(), machine or Machine()
+    scorer = scorer or PromptScorer(readout, wording)
+    if anonymize and not isinstance(scorer, PromptScorer):
+        raise InputError("Only a prompt's score can be anonymized.")
     lineage = view.lineage(checkpoint)
     model = lineage[-1]
     goal = planner.set_goal(view, model.cutoff if after is None else after, until, Sample.of(per_day, feeds, tickers))
@@ -45,7 +50,7 @@ def score(
     plan = planner.plan_run(view, run, model, scorer, goal, base=unadapted)
     tasks = [unadapted.task(base)] if unadapted else []
     tasks.append(plan.task(model))
-    if anonymize:
+    if anonymize and isinstance(scorer, PromptScorer):
         masked = replace(scorer, anonymized=True)
         plan = planner.plan_run(view, f"{plan.run.name}-anonymized", model, masked, goal, base=plan)
         tasks.append(plan.task(model))

@@ -67,13 +67,8 @@ class ScoreResult:
             sections.append("No day counts yet: a day needs 8 articles with a known return, and 4 distinct scores.")
         elif not self.gains.empty:
             heading = f"Gain of {self.run} over {self.base_run}, on the articles that both scored:"
-            sections.append(f"{heading}\n{gain_table(self.gains)}")
+            sections.append(f"{heading}\n{gains_in_terminal(with_t_interval(self.gains), T_INTERVAL)}")
         return "\n\n".join(sections)
-
-
-def gain_table(gains: pd.DataFrame) -> str:
-    """Rows of `run_gains` for the terminal, with their t interval."""
-    return gains_in_terminal(with_t_interval(gains), T_INTERVAL)
 
 
 def _under_each_target(view: View, query: str, run: str) -> pd.DataFrame:

@@ -5,22 +5,16 @@ from datetime import datetime, timedelta
 import pandas as pd
 
 from palm.jobs import execution, planner
+from palm.jobs.periods import refit_dates, split
 from palm.jobs.run_kinds import Signals, Walk
-from palm.jobs.walk import refit_dates, split
 from palm.machine import Machine
 from palm.scorers import SCORERS
 from pitstore import Goal, InputError, RunState, Sample, View
 from pitstore.times import TICK
 
 RANKING = """
-    select
-        rank() over (order by avg(score order by score) desc) as rank,
-        ticker,
-        avg(score order by score) as score,
-        count(*) as n_articles,
-        trading_date
-    from (from scores where run = ? qualify trading_date = max(trading_date) over ())
-    group by trading_date, ticker
+    select rank() over (order by score desc) as rank, ticker, score, n_articles, trading_date
+    from (from ticker_days where run = ? qualify trading_date = max(trading_date) over ())
     order by rank, ticker
 """
 NEWEST_ARTICLE = """

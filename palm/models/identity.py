@@ -1,6 +1,6 @@
 """Settings that name a stored result. Standard library only."""
 
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import MISSING, Field, dataclass, fields
 from typing import Any, ClassVar
 
 
@@ -12,6 +12,7 @@ class Identity:
     therefore never change. When the same settings come to give another result, raise `VERSION` instead.
     """
 
+    NAME: ClassVar[str]
     VERSION: ClassVar[int] = 1
     ALWAYS_SPELLED: ClassVar[tuple[str, ...]] = ()  # release 0.1.0 wrote these even at their defaults
 
@@ -19,9 +20,21 @@ class Identity:
         spelled = {}
         for setting in fields(self):
             value = getattr(self, setting.name)
-            if setting.name in self.ALWAYS_SPELLED or setting.default is MISSING or value != setting.default:
-                name = setting.metadata.get("spelled", setting.name)
-                spelled[name] = value.spelled() if isinstance(value, Identity) else value
+            if setting.name in self.ALWAYS_SPELLED or value != _default(setting):
+                spelled[spelling(setting)] = value.spelled() if isinstance(value, Identity) else value
         if self.VERSION > 1:
-            spelled[f"{type(self).__name__} version"] = self.VERSION
+            spelled[self.version_key()] = self.VERSION
         return spelled
+
+    @classmethod
+    def version_key(cls) -> str:
+        return f"{cls.NAME} version"
+
+
+def spelling(setting: Field) -> str:
+    """A setting's name in a key. It differs where that is no name in Python, such as `from`."""
+    return setting.metadata.get("spelled", setting.name)
+
+
+def _default(setting: Field) -> object:
+    return setting.default if setting.default_factory is MISSING else setting.default_factory()

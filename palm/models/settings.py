@@ -52,6 +52,7 @@ def check_whole(setting: str, value: object, least: int, most: int = LARGEST_INT
 class FitSettings(Identity):
     """Everything that decides an adapter, besides its base and its texts."""
 
+    NAME = "fit"
     ALWAYS_SPELLED = ("steps", "rank", "alpha", "rate", "batch", "tokens", "projections", "padding_in_loss", "seed")
 
     steps: int = 600

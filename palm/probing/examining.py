@@ -140,7 +140,7 @@ def _reference(view: View, model: Checkpoint, named: Checkpoint | None, machine:
     """A model that does not hold the weights under test, which would cancel whatever they have read."""
     base, *adapters = view.lineage(model, even_if_tainted=True)
     if base.fingerprint is None:
-        base = view.weights(base)
+        base = view.recorder.weights(base)
     own = [link.fingerprint for link in (base, *adapters)]
     for candidate in [named] if named else REFERENCES:
         try:

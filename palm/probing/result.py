@@ -12,7 +12,7 @@ import pandas as pd
 
 from palm.columns import Column, terminal_table
 from palm.probing.result_plot import draw_leads
-from palm.probing.statistic import Outcome
+from palm.probing.statistic import Permuted
 from palm.reports.page import Block, Callout, Page, PageTable, Section
 from palm.reports.plots import plot
 from pitstore import times
@@ -40,7 +40,7 @@ class ProbeResult:
     reason: str
     reference: str | None = None
     start: datetime | None = None  # the words are those first used after this
-    outcome: Outcome | None = None
+    outcome: Permuted | None = None
 
     @property
     def p_value(self) -> float | None:

@@ -16,13 +16,13 @@ HORIZON_DAYS = (183, 365, 730)  # besides the whole span, so that a short leak i
 FEWEST_IN_HORIZON = 30
 
 
-class Outcome(NamedTuple):
+class Permuted(NamedTuple):
     p_value: float
     z: float
     words: pd.DataFrame  # with `lead`, and each word's share of `z` as `evidence`; those most like a leak first
 
 
-def permutation_test(words: pd.DataFrame) -> Outcome:
+def permutation_test(words: pd.DataFrame) -> Permuted:
     """`words` has word, first_at, days, and the mean surprise in nats of the `model` and the `reference`."""
     words = words.sort_values(["reference", "word"], ignore_index=True)
     difficulty = np.log1p(words["reference"].to_numpy())
@@ -51,7 +51,7 @@ def permutation_test(words: pd.DataFrame) -> Outcome:
     best = int(observed.argmax())
     n_as_large = ((shuffled / spread).max(axis=1) >= observed[best] - 1e-9).sum()
     words = words.assign(lead=lead, evidence=parts[:, best])
-    return Outcome(
+    return Permuted(
         p_value=float((1 + n_as_large) / (1 + PERMUTATIONS)),
         z=float(observed[best]),
         words=words.iloc[np.lexsort((-words["evidence"], lead_within <= 0))].reset_index(drop=True),

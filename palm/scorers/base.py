@@ -6,8 +6,8 @@ from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from palm.machine import Machine
-from palm.models.identity import Identity
-from pitstore import Checkpoint, View
+from palm.models.identity import Identity, spelling
+from pitstore import Checkpoint, InputError, View
 
 if TYPE_CHECKING:
     import numpy as np
@@ -20,12 +20,23 @@ Batches = Iterator[tuple[list[int], "np.ndarray"]]  # places in the inputs, and 
 class Scorer(Identity, ABC):
     """Its fields are its identity: they become a run's settings, from which `from_settings` makes it again."""
 
-    NAME: ClassVar[str]
-    IS_DECLARED: ClassVar[bool] = False  # true if it can read anything that did not come through the view
+    # `inputs` and `compute` get the job's whole view, in which an article's later returns may be known. Set this to
+    # False only for a scorer whose score of an article depends on nothing that came after the article.
+    IS_DECLARED: ClassVar[bool] = True
+
+    def spelled(self) -> dict[str, Any]:
+        return {"scorer": self.NAME} | super().spelled()
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> Self:
-        return cls(**{setting.name: settings[setting.name] for setting in fields(cls) if setting.name in settings})
+        if settings.get(cls.version_key(), 1) != cls.VERSION:
+            raise InputError(f"This run was made by another version of the {cls.NAME} scorer. Score it anew.")
+        values = {}
+        for setting in fields(cls):
+            if spelling(setting) in settings:
+                value = settings[spelling(setting)]
+                values[setting.name] = tuple(value) if isinstance(value, list) else value  # JSON has no tuples
+        return cls(**values)
 
     def on(self, machine: Machine, base: Checkpoint) -> Self:
         """The same scorer, with whatever the machine chooses that would change a score."""
@@ -33,7 +44,8 @@ class Scorer(Identity, ABC):
 
     def method(self, lineage: Sequence[Checkpoint]) -> list[Any]:
         """All that decides a score besides its input, as JSON's types. Equal methods share their scores."""
-        return [self.NAME, [link.fingerprint for link in lineage], self.spelled()]
+        models = [link.fingerprint or link.seal() for link in lineage]  # a hosted model has no weights here
+        return [models, self.spelled()]
 
     @abstractmethod
     def inputs(self, view: View, articles: "pd.DataFrame") -> Sequence[Hashable]:

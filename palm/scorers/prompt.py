@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class PromptScorer(Scorer):
     NAME = "prompt"
+    IS_DECLARED = False
     ALWAYS_SPELLED = ("readout", "wording", "precision")
 
     readout: str = "exact"
@@ -28,6 +29,10 @@ class PromptScorer(Scorer):
     def __post_init__(self) -> None:
         check_choice("readout", self.readout, READOUTS)
         check_choice("wording", self.wording, WORDINGS)
+
+    def spelled(self) -> dict[str, Any]:
+        """Release 0.1.0 had no other scorer, and so did not name this one."""
+        return {name: value for name, value in super().spelled().items() if name != "scorer"}
 
     def on(self, machine: Machine, base: Checkpoint) -> Self:
         precision, norm_eps = machine.arithmetic(base)

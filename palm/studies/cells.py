@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from palm.studies.spec import HEADLINE, Settings, Spec, Variant
-from pitstore import Checkpoint, InputError, LookaheadError, PitstoreError, View, catalogue
+from pitstore import Checkpoint, InputError, LookaheadError, PitstoreError, View, catalogue, from_catalogue
 
 MOST_CELLS = 10_000
 
@@ -32,10 +32,7 @@ def cells_of(view: View, spec: Spec) -> list[Cell]:
     @cache
     def suite(name: str) -> list[Checkpoint]:
         listed = catalogue.suite(name) if name.lower() in catalogue.SUITES else []
-        members = {
-            entry.name: Checkpoint(entry.name, entry.suite, entry.source, view.instant(entry.cutoff))
-            for entry in listed
-        }
+        members = {entry.name: from_catalogue(entry, view.zone) for entry in listed}
         label = listed[0].suite if listed else name
         for model in registered.values():
             if model.name in members or model.suite == label:
@@ -61,9 +58,11 @@ def cells_of(view: View, spec: Spec) -> list[Cell]:
                 pool |= {model.name: model for name in getattr(variant, key) for model in find(name)}
             except PitstoreError as error:
                 raise type(error)(f"{key_of(spec, variant, key)}: {error}") from None
-        wants_eligible, asof = variant.settings.vintages == "eligible", variant.settings.asof
-        visible = (model for model in pool.values() if model.cutoff <= view.asof)
-        cells += [Cell(variant, model) for model in visible if (model.cutoff <= asof) == wants_eligible]
+        wants_eligible = variant.settings.vintages == "eligible"
+        for model in pool.values():
+            is_eligible = model.cutoff <= variant.settings.asof
+            if is_eligible == wants_eligible and model.cutoff <= view.asof:
+                cells.append(Cell(variant, model))
     if len(cells) > MOST_CELLS:
         raise InputError(f"The study has {len(cells):,} cells (variants × checkpoints); the limit is {MOST_CELLS:,}.")
     return cells
@@ -78,16 +77,14 @@ def check(view: View, spec: Spec, cells: Sequence[Cell]) -> None:
         if asof > view.asof:
             raise LookaheadError(f"{key_of(spec, first, 'asof')}: {view.show(asof)} is after {view.show(view.asof)}.")
         where = key_of(spec, first, "checkpoints")
-        if first.settings.vintages == "eligible" and (arm == HEADLINE or where.startswith("arms.")):
-            for model in (
-                view.lineage(name, even_if_tainted=True)[-1]
-                for name in {*first.checkpoints} - {cell.base.name for cell in own}
-            ):
-                if model.cutoff > asof:
-                    raise LookaheadError(
-                        f"{where}: {model.name!r} is not eligible as of {view.show(asof)}: its cutoff is "
-                        f"{view.show(model.cutoff)}."
-                    )
+        names_its_own = arm == HEADLINE or where.startswith("arms.")
+        if first.settings.vintages == "eligible" and names_its_own:
+            for name in {*first.checkpoints} - {cell.base.name for cell in own}:
+                try:
+                    view.earlier(asof).lineage(name, even_if_tainted=True)
+                except LookaheadError as error:
+                    reason = str(error).partition(" To look ahead")[0]  # a study has no such option
+                    raise LookaheadError(f"{where}: {reason}") from None
         if not own:
             raise InputError(
                 f"{key_of(spec, first, 'asof')}: {arm} has no {first.settings.vintages} checkpoint as of "
@@ -112,12 +109,13 @@ def select(cells: Sequence[Cell], only: Collection[str]) -> list[Cell]:
             f"--only {unknown[0]}: that is no checkpoint of this study, nor one of its arms and suites: "
             f"{', '.join([*arms, *suites])}."
         )
-    chosen_arms, chosen_models = arms.keys() & only, set(only) - arms.keys()
-    chosen = [
-        cell
-        for cell in cells
-        if cell.variant.arm in (chosen_arms or arms) and {cell.base.name, cell.base.suite} & (chosen_models or models)
-    ]
+    chosen_arms = arms.keys() & only or arms.keys()
+    chosen_models = set(only) - arms.keys() or models
+    chosen = []
+    for cell in cells:
+        is_of_chosen_model = cell.base.name in chosen_models or cell.base.suite in chosen_models
+        if cell.variant.arm in chosen_arms and is_of_chosen_model:
+            chosen.append(cell)
     if not chosen:
         raise InputError(f"No cell of the study is in all of: {', '.join(only)}.")
     return chosen

@@ -16,7 +16,7 @@ import numpy as np
 from palm.machine import Machine
 from palm.models.prompts import Prompt
 from palm.models.settings import FitSettings
-from palm.studies.job import Job
+from palm.studies.job import CheckpointJob
 from pitstore import Checkpoint, InputError, View, borrowed_weights, fetch_weights
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ class RemoteMachine(Machine):
     """Stands in for the machine of one job. Its worker starts with the first thing that there is to compute."""
 
     ray: Any
-    job: Job
+    job: CheckpointJob
     machine: Machine  # the worker's own
     resources: dict[str, int]
     is_stopped: bool = False
@@ -106,11 +106,11 @@ class RemoteMachine(Machine):
         parent: Checkpoint,
         texts: Sequence[str],
         held_out: Sequence[str],
-        recipe: FitSettings,
+        settings: FitSettings,
         directory: Path,
         base_name: str,
     ) -> "FitResult":
-        inputs = {"texts": texts, "held_out": held_out, "settings": recipe, "base_name": base_name}
+        inputs = {"texts": texts, "held_out": held_out, "settings": settings, "base_name": base_name}
         result, files = self._get(self.worker.fit.remote(self.precision, _chain(view, parent), **inputs))
         _write(directory, files)
         return result
@@ -143,7 +143,7 @@ class RemoteMachine(Machine):
             raise error.cause from None
 
 
-def run(jobs: Sequence[Job], machine: Machine, address: str, cores: int | None) -> Iterator[Job]:
+def run(jobs: Sequence[CheckpointJob], machine: Machine, address: str, cores: int | None) -> Iterator[CheckpointJob]:
     """Yield the jobs as they finish. No more are under way than the cluster has room for, which bounds disk use."""
     with _connected(address) as ray:
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
@@ -154,7 +154,7 @@ def run(jobs: Sequence[Job], machine: Machine, address: str, cores: int | None) 
             for job in jobs
         ]
 
-        def work(remote: RemoteMachine) -> Job:
+        def work(remote: RemoteMachine) -> CheckpointJob:
             try:
                 remote.job.run(remote)
             finally:
@@ -205,7 +205,7 @@ def _connected(address: str) -> Iterator[Any]:
 
 
 def _chain(view: View, checkpoint: Checkpoint) -> list[Files]:
-    return [_read(view.weights(adapter).directory) for adapter in view.lineage(checkpoint)[1:]]
+    return [_read(view.recorder.weights(adapter).directory) for adapter in view.lineage(checkpoint)[1:]]
 
 
 def _read(directory: Path) -> Files:

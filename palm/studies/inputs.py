@@ -80,7 +80,7 @@ class Inputs:
         return Window(goal, digest_texts(goal.articles["article_id"].tolist()))
 
     def _read_training_set(self, view: View, stretch: Stretch, **sample: Any) -> TrainingSet:
-        return view.earlier(stretch.asof).training_set(stretch.after, stretch.until, **sample)
+        return view.earlier(stretch.asof).recorder.training_set(stretch.after, stretch.until, Sample.of(**sample))
 
     def _read_history(self, asof: datetime, **sample: Any) -> pd.DataFrame:
         articles = self.strict.earlier(asof).articles(**sample)

@@ -27,12 +27,12 @@ class TooLittleText(Exception):
 
 
 @dataclass
-class Job:
+class CheckpointJob:
     """A dry run goes the same way, and replaces only the three steps that take a model: see `rehearsal.py`."""
 
     inputs: Inputs
     base: Checkpoint
-    cells: list[Settings]
+    cells: list[Settings]  # with one base, a cell is its settings
     precision: str | None  # as the study sets it, or as this base's earlier cells had it
     keep_weights: bool = False
     outcomes: dict[Settings, Outcome] = field(default_factory=dict)
@@ -45,7 +45,8 @@ class Job:
         """
         self.outcomes = dict.fromkeys(self.cells, Outcome())
         machine.precision = self.precision
-        with self._attempt(self.cells), nullcontext() if self.keep_weights else borrowed_weights(self.base):
+        downloads = nullcontext() if self.keep_weights else borrowed_weights(self.base)
+        with self._attempt(self.cells), downloads:
             for cell in self.cells:
                 if self.inputs.window(cell).goal.articles.empty:
                     self._note([cell], status="skipped", reason="There are no articles in its window.")
@@ -135,4 +136,5 @@ class Job:
 
 def _adapter_settings(cell: Settings) -> Settings:
     """Equal for cells that share an adapter."""
-    return replace(cell, readout="", wording="", until=cell.until if cell.text == "past-date" else cell.asof)
+    reads_until = cell.until if cell.text == "past-date" else cell.asof
+    return replace(cell, readout="", wording="", until=reads_until)

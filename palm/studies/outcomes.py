@@ -27,14 +27,14 @@ def read_outcomes(record: Mapping[str, Any]) -> dict[str, Outcome]:
     return {key: Outcome(**outcome) for key, outcome in record["outcomes"].items()}
 
 
-class Ledger:
+class OutcomeLog:
     """The outcomes that all of the store's studies have for one study's cells. `view` is pinned."""
 
     def __init__(self, view: View, spec: Spec, cells: Sequence[Cell]) -> None:
         self._view, self._spec = view, spec
         self._cells = {cell.key: cell for cell in cells}
         self._data_load = view.recorder.data_load()
-        self._known = self._best(view.recorder.recorded_studies())
+        self._known = self._best(view.recorder.studies_of_any_time())
 
     def outcome(self, cell: Cell) -> Outcome:
         return self._known.get(cell.key, Outcome())
@@ -44,7 +44,7 @@ class Ledger:
 
     def record(self, news: Mapping[str, Outcome]) -> None:
         """Record the study. The others' outcomes are read afresh, since another process may be running another part."""
-        studies = self._view.recorder.recorded_studies()
+        studies = self._view.recorder.studies_of_any_time()
         outcomes = self._best(studies) | {key: self._stamped(self._cells[key], each) for key, each in news.items()}
         if self._spec.name in studies:
             # A view from before some checkpoint's cutoff has no cell for it, and must not lose the one that there is.
@@ -73,8 +73,10 @@ class Ledger:
         best: dict[str, Outcome] = {}
         for record in studies.values():
             for key, outcome in read_outcomes(record).items():
-                cell = self._cells.get(key)
-                if cell and (key not in best or self._is_final(cell, outcome) or not self._is_final(cell, best[key])):
+                if key not in self._cells:
+                    continue
+                has_final = key in best and self._is_final(self._cells[key], best[key])
+                if not has_final or self._is_final(self._cells[key], outcome):
                     best[key] = outcome
         return best
 

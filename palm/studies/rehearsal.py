@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import NamedTuple
 
-from palm.jobs.fit import AdapterIdentity
+from palm.jobs.fit import AdapterIdentity, plan_fit
 from palm.jobs.planner import CHARACTERS_PER_TOKEN, find_workload
 from palm.machine import Machine
 from palm.scorers import Scorer
 from palm.studies.inputs import Inputs
-from palm.studies.job import Job
+from palm.studies.job import CheckpointJob
 from palm.studies.spec import Settings
 from pitstore import Checkpoint, TrainingSet, View, digest
 
@@ -50,7 +50,7 @@ class WindowInputs:
 
 
 @dataclass(kw_only=True)
-class Rehearsal(Job):
+class Rehearsal(CheckpointJob):
     """A model that has yet to be downloaded or fitted has no fingerprint, and so no score under any key."""
 
     windows: WindowInputs
@@ -59,7 +59,7 @@ class Rehearsal(Job):
     _scored: dict[tuple[str, Scorer], frozenset] = field(default_factory=lambda: defaultdict(frozenset))
 
     @classmethod
-    def of(cls, job: Job, windows: WindowInputs) -> "Rehearsal":
+    def of(cls, job: CheckpointJob, windows: WindowInputs) -> "Rehearsal":
         return cls(job.inputs, job.base, job.cells, job.precision, keep_weights=True, windows=windows)
 
     def run(self, machine: Machine) -> None:
@@ -70,10 +70,11 @@ class Rehearsal(Job):
         return self.inputs.strict.lineage(self.base)[0]
 
     def fit(self, machine: Machine, then: View, parent: Checkpoint, texts: TrainingSet, cell: Settings) -> Checkpoint:
-        identity = AdapterIdentity(cell.fit, *machine.arithmetic(parent), scrambled=cell.text == "scrambled").spelled()
-        if parent.fingerprint and (twin := then.recorder.find_adapter(None, parent, texts, identity)):
+        identity = AdapterIdentity(cell.fit, *machine.arithmetic(parent), scrambled=cell.text == "scrambled")
+        settings, twin = plan_fit(then, parent, texts, identity)
+        if twin:
             return twin
-        name = digest(parent.name, texts.digest, identity)
+        name = digest(parent.name, texts.digest, settings)
         if name not in self._unfitted:
             lengths = (len(text) / CHARACTERS_PER_TOKEN for text in texts.texts[:MEASURED_TEXTS])
             mean_tokens = fmean(min(length, cell.fit.tokens) for length in lengths)

@@ -60,7 +60,8 @@ class Results:
             base, age = cell.base, cell.variant.settings.asof - cell.base.cutoff
             facts = {"checkpoint": base.name, "suite": base.suite or NO_SUITE, "cutoff": self.view.show(base.cutoff)}
             facts |= {"staleness_years": age / pd.Timedelta(days=365.25)}
-            rows.get(cell.variant, []).append(facts | self._outcome(cell)._asdict())
+            if cell.variant in rows:  # the others are later than the view, or look ahead
+                rows[cell.variant].append(facts | self._outcome(cell)._asdict())
         columns = ["checkpoint", "suite", "cutoff", "staleness_years", "status", "base_run", "run", "adapter", "reason"]
         kinds = dict.fromkeys(columns, "str") | {"staleness_years": float}
         return {variant: pd.DataFrame(own, columns=columns).astype(kinds) for variant, own in rows.items()}

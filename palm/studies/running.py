@@ -10,8 +10,8 @@ from palm.machine import Machine
 from palm.studies import spec as specs
 from palm.studies.cells import Cell, cell_key, cells_of, check, select
 from palm.studies.inputs import Inputs
-from palm.studies.job import Job
-from palm.studies.outcomes import Ledger, Outcome
+from palm.studies.job import CheckpointJob
+from palm.studies.outcomes import Outcome, OutcomeLog
 from palm.studies.sizing import DryRun, size_up
 from palm.studies.summary import Summary
 from pitstore import InputError, LookaheadError, Store, View, check_name
@@ -51,8 +51,8 @@ def study(
 
     headline = parsed.variants[0].settings
     machine = replace(machine, precision=headline.precision, norm_eps=headline.norm_eps)
-    ledger = Ledger(inputs.strict, parsed, everything)
-    jobs = _jobs(inputs, everything, cells, ledger, keep_weights)
+    outcome_log = OutcomeLog(inputs.strict, parsed, everything)
+    jobs = _jobs(inputs, everything, cells, outcome_log, keep_weights)
     if dry_run:
         return size_up(parsed, inputs, cells, jobs, machine)
     if jobs and inputs.window(headline).goal.articles.empty:
@@ -64,11 +64,11 @@ def study(
     with closing(_run(jobs, machine, ray, cores)) as finished:
         for number, job in enumerate(finished, 1):
             news = {cell_key(settings, job.base): outcome for settings, outcome in job.outcomes.items()}
-            ledger.record(news)
+            outcome_log.record(news)
             tally = _tally([news[cell.key] for cell in cells if cell.key in news])
             log.info("[%d/%d] %s: %s", number, len(jobs), job.base.name, tally)
     if not jobs:
-        ledger.record({})
+        outcome_log.record({})
     return Summary.gather(view.unpinned(), parsed.name, cells, len(jobs))
 
 
@@ -88,21 +88,25 @@ def _jobs(
     inputs: Inputs,
     everything: Sequence[Cell],
     cells: Sequence[Cell],
-    ledger: Ledger,
+    outcome_log: OutcomeLog,
     keep_weights: bool,
-) -> list[Job]:
+) -> list[CheckpointJob]:
     # A checkpoint keeps the precision of its first cells, so that a study resumed elsewhere does not start again.
-    outcomes = ((cell.base.name, ledger.outcome(cell)) for cell in everything)
+    outcomes = ((cell.base.name, outcome_log.outcome(cell)) for cell in everything)
     precisions = {name: outcome.precision for name, outcome in outcomes if outcome.base_run}
-    unfinished = (cell for cell in cells if not ledger.is_final(cell))
+    unfinished = (cell for cell in cells if not outcome_log.is_final(cell))
     jobs = []
     for own in grouped(unfinished, lambda cell: cell.base.name):
         base, settings = own[0].base, list(dict.fromkeys(cell.variant.settings for cell in own))
-        jobs.append(Job(inputs, base, settings, settings[0].precision or precisions.get(base.name), keep_weights))
+        jobs.append(
+            CheckpointJob(inputs, base, settings, settings[0].precision or precisions.get(base.name), keep_weights)
+        )
     return jobs
 
 
-def _run(jobs: Sequence[Job], machine: Machine, address: str | None, cores: int | None) -> Generator[Job, None, None]:
+def _run(
+    jobs: Sequence[CheckpointJob], machine: Machine, address: str | None, cores: int | None
+) -> Generator[CheckpointJob, None, None]:
     if jobs and address is not None:
         from palm.studies import cluster
 

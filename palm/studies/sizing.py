@@ -14,7 +14,7 @@ from palm.jobs.fit import FEWEST_TEXTS
 from palm.machine import Machine
 from palm.studies.cells import Cell
 from palm.studies.inputs import Inputs
-from palm.studies.job import Job
+from palm.studies.job import CheckpointJob
 from palm.studies.rehearsal import Rehearsal, WindowInputs, Work
 from palm.studies.spec import HEADLINE, Spec
 from pitstore import Checkpoint, catalogue, local_weights
@@ -82,7 +82,9 @@ class DryRun:
         return f"{grid([*header, 'download', 'time'], rows)}\n\n" + "\n".join(lines)
 
 
-def size_up(spec: Spec, inputs: Inputs, cells: Sequence[Cell], jobs: Sequence[Job], machine: Machine) -> DryRun:
+def size_up(
+    spec: Spec, inputs: Inputs, cells: Sequence[Cell], jobs: Sequence[CheckpointJob], machine: Machine
+) -> DryRun:
     windows, rehearsals = WindowInputs(inputs), {}
     for job in jobs:
         rehearsals[job.base.name] = Rehearsal.of(job, windows)
@@ -124,7 +126,8 @@ def _seconds(work: Work, size: Size, rate: float) -> float:
 
 
 def _size(base: Checkpoint, files: Sequence[Path]) -> Size:
-    if entry := catalogue.find(base.source or ""):
+    entry = catalogue.find(base.source or "")
+    if entry and (entry.suite or entry.name) in SIZES:
         return SIZES[entry.suite or entry.name]
     n_bytes = sum(file.stat().st_size for file in files) if files else float("nan")
     return Size(n_bytes / 1e9, n_bytes / 4, 0)

@@ -84,7 +84,8 @@ def _find_columns(table: Table, options: ArticleOptions, known: dict[str, int]) 
     header = table.header
     if len(options.time_column) > 2:
         raise InputError("--time-column names one column of stamps, or a date and then a clock.")
-    named_stamp, named_clock = [*options.time_column, None, None][:2]
+    named_stamp = options.time_column[0] if options.time_column else None
+    named_clock = options.time_column[1] if len(options.time_column) == 2 else None
     stamp = header.require(columns.STAMP, named_stamp, "times", "Name it with --time-column.")
     usual_clocks = [] if named_stamp else [name for name in columns.CLOCK if header.find([name]) != stamp]
     texts = _text_columns(header, options)

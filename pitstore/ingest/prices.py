@@ -30,9 +30,11 @@ SPLITS = {1.5: 0.04} | dict.fromkeys((2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 3
 SYMBOL = re.compile(r"\^?[A-Z]{1,5}([.-][A-Z]{1,2})?")
 NOT_SYMBOLS = re.compile("BARS|CLOSE|DAILY|DATA|EOD|FILE|INPUT|NEW|OHLCV?|OLD|PRICE|PX|QUOTE|STOCK|TABLE|TEST")
 TOO_SHORT = (
-    "rows that end no return, because their file lacks a price on the trading day before "
+    "prices that gave no return, because the previous trading day is missing from their file "
     "(a file has to overlap the previous one by a day)"
 )
+AT_SEAM = "close-to-close returns skipped, because the prices are adjusted differently before and after that day"
+NO_DIVIDENDS = "files with no adjusted close, whose returns lack any dividends that the closes do"
 
 
 def ingest(database: Database, sources: Sources, options: PriceOptions) -> IngestReport:
@@ -125,7 +127,8 @@ def _stem(table: Table) -> str:
 
 
 def _ticker_from_name(table: Table) -> str:
-    if not SYMBOL.fullmatch(stem := _stem(table)) or NOT_SYMBOLS.fullmatch(stem):
+    stem = _stem(table)
+    if not SYMBOL.fullmatch(stem) or NOT_SYMBOLS.fullmatch(stem):
         raise InputError(f"{table.file} has no ticker column, and is not named after a ticker. Pass --ticker.")
     return stem
 
@@ -138,22 +141,25 @@ def _returns(
     end = np.flatnonzero((np.diff(ticker) == 0) & (np.diff(session) == 1)) + 1
     loader.remark(TOO_SHORT, len(batch) - len(end) - len(pd.unique(ticker[end])))  # a series' first row is no loss
 
-    close, adjusted = batch.array(present[0]), batch.array("adjusted_price" if "adjusted" in batch else "close_price")
+    close = batch.array("close_price" if "close" in batch else "adjusted_price")
+    adjusted = batch.array("adjusted_price" if "adjusted" in batch else "close_price")
     growth = adjusted[end] / adjusted[end - 1]
     if "adjusted" in batch:
-        is_false = _is_seam(close, adjusted, end)
-        is_void = is_false.copy()
+        is_surely_wrong = _is_seam(close, adjusted, end)
+        is_left_out = is_surely_wrong.copy()
         if is_fnspid:  # every ticker is in doubt on that day, but only a jump is surely no return
             at_seam = np.flatnonzero(sessions.dates[session[end]] == FNSPID_SEAM)
-            is_void[at_seam] = True
-            is_false[at_seam] |= _is_near_split(growth[at_seam])
-        loader.remark("close-to-close returns left out at a seam between two downloads", is_void.sum())
+            is_left_out[at_seam] = True
+            is_surely_wrong[at_seam] |= _is_near_split(growth[at_seam])
+        loader.remark(AT_SEAM, is_left_out.sum())
     else:
-        is_void = is_false = _is_near_split(growth) & (not options.adjusted)
-        if options.adjusted is None and is_void.any():
-            raise _split_doubt(batch, end[is_void][0], growth[is_void][0])
-        loader.remark("close-to-close returns left out as splits", is_void.sum())
-        loader.remark("files with no adjusted close, whose returns lack any dividends that the closes do", len(end) > 0)
+        is_left_out = np.full(len(end), False) if options.adjusted else _is_near_split(growth)
+        is_surely_wrong = is_left_out
+        if options.adjusted is None and is_left_out.any():
+            raise _split_doubt(batch, end[is_left_out][0], growth[is_left_out][0])
+        loader.remark("close-to-close returns left out as splits", is_left_out.sum())
+        if len(end):
+            loader.remark(NO_DIVIDENDS, 1)
 
     opens = batch.array("open_price")[end] if "open" in batch else np.full(len(end), np.nan)
     open_close = close[end] / np.where(opens > 0, opens, np.nan) - 1
@@ -162,11 +168,11 @@ def _returns(
         batch,
         end,
         np.fmax(known[end - 1], known[end]),  # a return is known once both of its prices are
-        close_close=np.where(is_void, np.nan, growth - 1),
+        close_close=np.where(is_left_out, np.nan, growth - 1),
         open_close=open_close,
-        left_out=np.where(is_false, growth - 1, np.nan) if is_false.any() else None,
+        left_out=np.where(is_surely_wrong, growth - 1, np.nan) if is_surely_wrong.any() else None,
     )
-    has_nothing = is_void & ~is_false & ~np.isfinite(open_close)
+    has_nothing = is_left_out & ~is_surely_wrong & ~np.isfinite(open_close)
     return rows.filter(~has_nothing) if has_nothing.any() else rows
 
 
@@ -175,7 +181,8 @@ def _is_seam(close: np.ndarray, adjusted: np.ndarray, end: np.ndarray) -> np.nda
     ratio = adjusted / close
     fall = 1 - ratio[end] / ratio[end - 1]
     is_seam = fall > 2e-5  # beyond single precision and six significant digits
-    if len(rows := end[is_seam]):
+    rows = end[is_seam]
+    if len(rows):
         is_seam[is_seam] = fall[is_seam] > 2e-5 + _rounding(close, rows) + _rounding(adjusted, rows)
     return is_seam
 

@@ -70,10 +70,9 @@ def ingest(database: Database, sources: Sources, checkpoint: Named, name: str, o
 
         def enter_run(connection: Connection) -> None:
             omniscient.define(connection, "_runs")
-            entered = runs.enter(connection, run, loader.write_id, seen_load)
-            if entered.run_id != run_id:
+            loader.report.run, entered_id = runs.enter(connection, run, loader.write_id, seen_load)
+            if entered_id != run_id:
                 raise StoreError(f"The run {run.name!r} changed during the ingest. Repeat the command.")
-            loader.report.run = entered.name
 
         loader.before_finishing = enter_run
     loader.report.caveats = list(map(str, run_states.assess(omniscient, [loader.report.run or name]).caveats))
@@ -88,7 +87,7 @@ def _plan(vantage: Vantage, name: str, lineage: Lineage, offered: pa.Table) -> r
         f"That goes for {n_early:,} of {count(len(offered), 'score')}, so nothing was stored. Pass --skip-ineligible "
         "to leave them out, or --allow-lookahead to keep them in a marked run."
     )
-    eligibility.check_scoring(vantage, lineage, earliest, advice)
+    eligibility.check(vantage, eligibility.objection_to_scoring(vantage, lineage, earliest, advice))
     return runs.plan(vantage, name, lineage[-1], SETTINGS, earliest, None, runs.Origin(kind="file"))
 
 

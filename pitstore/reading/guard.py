@@ -119,7 +119,10 @@ def _admit_function(node: dict[str, Any]) -> None:
         raise QueryError(f"{name}() is refused: it can see past the as-of time. Try `summarize` on a view.")
     if name in CLOCK_FUNCTIONS and is_qualified:
         raise QueryError(f"Write {name}() without a prefix. It then follows the as-of time, and not the wall clock.")
-    if name == "age" and len(node["arguments"]) + is_qualified < 2:
+    n_arguments = len(node["arguments"])
+    if is_qualified:  # as in available_at.age()
+        n_arguments += 1
+    if name == "age" and n_arguments < 2:
         raise QueryError("age() of one time counts from the wall clock. Write age(as_of(), TIME).")
 
 

@@ -79,8 +79,11 @@ def _parents(vantage: Vantage, parent: Named) -> Lineage:
 
 def _draft(vantage: Vantage, parents: Lineage, texts: TrainingSet, settings: dict[str, Any]) -> Checkpoint:
     """The manifest that a fit would have, as yet without a name."""
-    reads_ahead = eligibility.check_reading(vantage, texts.seen_at)
-    is_marked = eligibility.check_use(vantage, parents) or reads_ahead
+    is_marked = eligibility.is_marked(
+        vantage,
+        eligibility.objection_to_reading(vantage, texts.seen_at),
+        eligibility.objection_to_use(vantage, parents),
+    )
     key = digests.digest([link.fingerprint for link in parents], texts.digest, settings)
     return Checkpoint("", parents[-1].suite, None, vantage.asof, parents[-1].name, is_marked, key)
 

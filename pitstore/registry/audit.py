@@ -39,7 +39,7 @@ SCORE_BREACHES = {
     "n_other_cutoff": "recorded under a cutoff that is no longer the checkpoint's",
     "n_other_article": "whose article is missing, or no longer has the recorded time",
 }
-VERDICTS = {"clean": "every article after the cutoff", "marked": "marked as look-ahead", "tainted": "TAINTED"}
+ELIGIBILITY = {"clean": "every article after the cutoff", "marked": "marked as look-ahead", "tainted": "TAINTED"}
 SIZES = """
     select name as run, count(*) as n_scores
     from _scores
@@ -107,7 +107,7 @@ def _check_checkpoints(audit: Audit, vantage: Vantage) -> None:
         rows = records(connection, query)
         n_redated = redating.count_redated(connection, vantage)
     known = {row["name"]: Checkpoint.from_row(row) for row in rows}
-    redrawn: dict[str, Redrawn] = {}  # by recipe: the arms of a study share their texts
+    redrawn: dict[str, Redrawn] = {}  # by draw: the arms of a study share their texts
     for row in rows:
         checkpoint = known[row["name"]]
         audit.breaches += _manifest_breaches(vantage, checkpoint, row["seal"], known)
@@ -178,10 +178,10 @@ def _check_weights(audit: Audit, checkpoint: Checkpoint) -> str:
 def _check_texts(audit: Audit, vantage: Vantage, adapter: Checkpoint, redrawn: dict[str, Redrawn]) -> str | None:
     if adapter.training is None:
         return None
-    recorded, recipe = adapter.training, training.recipe(adapter.training)
-    if recipe not in redrawn:
-        redrawn[recipe] = _redraw(vantage, recorded)
-    found = redrawn[recipe]
+    recorded, draw = adapter.training, training.draw_key(adapter.training)
+    if draw not in redrawn:
+        redrawn[draw] = _redraw(vantage, recorded)
+    found = redrawn[draw]
     if (found.digest, found.n_articles) != (recorded["digest"], recorded["n_articles"]):
         audit.breaches.append(
             f"The texts that {adapter.name} read cannot be derived again from load {recorded['load']}."
@@ -245,7 +245,7 @@ def _check_runs(audit: Audit, vantage: Vantage, rank_enforced_runs: bool) -> Non
                 "assurance": state.assurance,
                 "is_suspect": name in suspicions,
                 "is_finished": state.is_finished,
-                "verdict": "BREACH" if breaches else VERDICTS[state.standing],
+                "verdict": "BREACH" if breaches else ELIGIBILITY[state.standing],
             }
         )
 

@@ -2,6 +2,13 @@
 
 Every write of a job carries its goal. From those rows, `sql/private/_gaps.sql` tells whether a run is finished, and
 `_settled.sql` keeps a job that sees less than an earlier one from changing what that one scored.
+
+         dates.after   after_at              until_at   reach_at              seen_at
+    ──────────┼───────────┼──●───●─────●───●────┼──────────┼─────────────────────┼─────▶ time
+            close         └──── the window ─────┘        close          the job's as-of time
+
+A sample is drawn from whole trading dates, so it depends on news up to the close after the window's last article. That
+is `reach_at`, unless the job's as-of time comes first. A run has gone further than any job whose time is before it.
 """
 
 from collections.abc import Iterator
@@ -123,14 +130,14 @@ def progress(database: Database, run: Run, goal: Goal) -> Progress:
         missing = arrow(connection, LACKING, goal.parameters(run_id)).to_pandas()
         gaps = {row["state"] for row in records(connection, "select state from _gaps where run_id = ?", [run_id])}
         has_surplus = run.is_sampled and len(surplus(connection, run_id, goal, "article_id")) > 0
-        scorers = records(connection, SCORED_BY, [run_id])
+        scored_by = records(connection, SCORED_BY, [run_id])
     lacking = frozenset(missing.loc[~missing["is_settled"], "article_id"].tolist())
     return Progress(
         lacking,
         n_settled=len(missing) - len(lacking),
         is_complete=not (lacking or has_surplus or gaps),
         has_holes="undone" in gaps,
-        checkpoints=list(map(Checkpoint.from_row, scorers)),
+        checkpoints=list(map(Checkpoint.from_row, scored_by)),
     )
 
 

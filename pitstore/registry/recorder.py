@@ -22,7 +22,10 @@ OWN_CODE = Origin()
 
 
 class Recorder:
-    """For a trainer or a scorer. Get one from `View.recorder`. It refuses whatever its view could not have known."""
+    """For a trainer or a scorer. Get one from `View.recorder`. It records nothing that its view could not have known.
+
+    `progress` and `studies_of_any_time` describe the store as it stands, so that an earlier view undoes no later work.
+    """
 
     def __init__(self, vantage: Vantage) -> None:
         self._vantage = vantage
@@ -111,7 +114,7 @@ class Recorder:
         """The view's newest load that could have changed a row that a job reads, or taken anything back."""
         return self._vantage.pin().data_load
 
-    def recorded_studies(self) -> dict[str, dict[str, Any]]:
+    def studies_of_any_time(self) -> dict[str, dict[str, Any]]:
         """`View.studies`, of any time and load, so that a study repeated from an earlier view loses nothing."""
         return studies.listed(Vantage.omniscient(self._vantage.database))
 

@@ -60,7 +60,7 @@ def count_redated(connection: Connection, omniscient: Vantage, only: str | None 
 
     alike = defaultdict(list)
     for checkpoint_id, adapter in adapters.items():
-        alike[adapter.cutoff, training.recipe(adapter.training or {})].append(checkpoint_id)
+        alike[adapter.cutoff, training.draw_key(adapter.training or {})].append(checkpoint_id)
     counts: dict[int, int] = {}
     for checkpoint_ids in alike.values():
         counts |= dict.fromkeys(checkpoint_ids, _count(connection, omniscient.database, adapters[checkpoint_ids[0]]))

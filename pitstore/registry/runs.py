@@ -1,5 +1,6 @@
 """Names runs, and enters them in the store. A name belongs to one checkpoint, base and set of settings."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -47,6 +48,10 @@ class Found(NamedTuple):
     run_id: int | None  # None until the run has scores
 
 
+NO_BASE = Found("", None)
+SHORTEST_SUFFIX = 6
+
+
 def plan(
     vantage: Vantage,
     name: str | None,
@@ -60,7 +65,8 @@ def plan(
     own, is_marked = None, False
     if checkpoint is not None:
         lineage = eligibility.lineage(vantage, checkpoint)
-        own, is_marked = lineage[-1].name, eligibility.check_scoring(vantage, lineage, earliest)
+        own = lineage[-1].name
+        is_marked = eligibility.is_marked(vantage, eligibility.objection_to_scoring(vantage, lineage, earliest))
     if base is not None and base.is_lookahead:
         is_marked = True
     asked_name = checkpoints.check_name((own or "") if name is None else name)
@@ -71,22 +77,36 @@ def plan(
 
 def find(connection: Connection, run: Run) -> Found:
     """The run's name, with a suffix if another run has taken the one that was asked for."""
-    base_name, base_id = find(connection, run.base) if run.base else (None, None)
-    identity = (run.checkpoint, digests.canonical(run.settings), run.is_lookahead)
-    suffix = digests.digest(identity, base_name)
-    for name in (run.asked_name, *(f"{run.asked_name}-{suffix[:length]}" for length in range(6, 64))):
+    base = find(connection, run.base) if run.base else NO_BASE
+    for name in _candidate_names(run, base):
         holders = records(connection, "from _runs where name = ?", [name])
         for holder in holders:
-            is_same = (holder["checkpoint"], holder["settings"], holder["is_marked"]) == identity
-            if is_same and holder["base_run_id"] == base_id:
+            if _is_same_run(holder, run, base):
                 return Found(name, holder["run_id"])
-        if not holders and name != base_name:
+        if not holders and name != base.name:  # a base that has no scores yet holds its name too
             return Found(name, None)
     raise InputError(f"The run name {run.asked_name!r} is taken.")
 
 
-def enter(connection: Connection, run: Run, write_id: int, seen_load: int) -> Found:
-    """Note that a write added to a run. A new run takes that write's id as its own."""
+def _candidate_names(run: Run, base: Found) -> Iterator[str]:
+    """The name that was asked for, and then that name with ever more of a digest of the run's identity."""
+    yield run.asked_name
+    suffix = digests.digest((run.checkpoint, digests.canonical(run.settings), run.is_lookahead), base.name or None)
+    for length in range(SHORTEST_SUFFIX, len(suffix)):
+        yield f"{run.asked_name}-{suffix[:length]}"
+
+
+def _is_same_run(stored: dict[str, Any], run: Run, base: Found) -> bool:
+    return (
+        stored["checkpoint"] == run.checkpoint
+        and stored["settings"] == digests.canonical(run.settings)
+        and stored["is_marked"] == run.is_lookahead
+        and stored["base_run_id"] == base.run_id
+    )
+
+
+def enter(connection: Connection, run: Run, write_id: int, seen_load: int) -> tuple[str, int]:
+    """Note that a write added to a run. A new run takes that write's id as its own. Returns its name and id."""
     base_id = find(connection, run.base).run_id if run.base else None
     if run.base and base_id is None:
         raise InputError(f"Record the scores of the base run {run.base.name!r} before those of {run.name!r}.")
@@ -105,4 +125,4 @@ def enter(connection: Connection, run: Run, write_id: int, seen_load: int) -> Fo
         is_lookahead=run.is_lookahead,
         **vars(run.origin),
     )
-    return Found(name, run_id)
+    return name, run_id

@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
-    from pitstore.storage.versions import Write
-
 # The store fills in each score's cutoff and its article's times itself, and the table's check compares them.
 OFFERED = """
     create temp table _offered as
@@ -88,36 +86,69 @@ def record(
 
     A job passes its goal. With its last scores, which may be none, it leaves the run as the goal's sample has it.
     """
-    from pitstore.storage.versions import Write
-
     if scores.empty and not is_last:
         return 0
-    source = vantage.pinned() if goal is None else replace(vantage, asof=goal.seen_at).pinned()
+    if goal and goal.seen_at > vantage.asof:
+        raise LookaheadError(f"This goal was set as of {vantage.show(goal.seen_at)}, which is after the view's time.")
+    source = replace(vantage, asof=goal.seen_at if goal else vantage.asof).pinned()
     lineage = eligibility.lineage(vantage, checkpoint)
-    omniscient = Vantage.omniscient(vantage.database)
     with workspace() as connection:
         _offer(connection, source, run, lineage, scores)
         registration.register(vantage.database, lineage[:1])
-        with omniscient.connect(*RELATIONS, write=True, connection=connection):
-            write = Write(loads.next_write(connection))
-            name, run_id = runs.enter(connection, run, write.write_id, source.load or 0)
-            assert run_id is not None
-            if goal:
-                connection.execute(f"delete from _offered where {goals.IS_SETTLED}", goal.parameters(run_id))
-            n_scored = _merge(connection, write, rows_of(connection, source, run, run_id, lineage[-1].name))
-            n_dropped = n_gaps = 0
-            if goal:
-                n_gaps = goals.count_gaps(connection, run_id)
-                if is_last and run.is_sampled:
-                    n_dropped = _merge(connection, write, goals.surplus(connection, run_id, goal, DROPPED))
-                checkpoint_id = checkpoints.identify(connection, lineage[-1].name) if n_scored else None
-                goals.enter(connection, write.write_id, run_id, checkpoint_id, goal, is_reached=is_last)
-            loads.append(connection, "scores", f"{count(n_scored, 'score')} for {name}", notes, write_id=write.write_id)
-            if not (n_scored or n_dropped):
-                omniscient.define(connection, "_gaps")
-                if goals.count_gaps(connection, run_id) >= n_gaps:  # nor has it finished the run
-                    connection.rollback().begin()
+        with Vantage.omniscient(vantage.database).connect(*RELATIONS, write=True, connection=connection):
+            save = _Save(connection, source, run, lineage[-1].name)
+            n_scored = save.add_offered(goal)
+            n_dropped = save.drop_surplus(goal) if goal and is_last else 0
+            finishes_run = save.conclude(goal, n_scored, notes, is_last=is_last)
+            if not (n_scored or n_dropped or finishes_run):
+                connection.rollback().begin()  # a write that changes nothing is no load
     return n_scored
+
+
+class _Save:
+    """The steps of one write to a run, within its transaction. `source` is what the scores were made from."""
+
+    def __init__(self, connection: Connection, source: Vantage, run: Run, checkpoint: str) -> None:
+        from pitstore.storage.versions import Write
+
+        self._connection, self._source, self._run, self._checkpoint = connection, source, run, checkpoint
+        self._write = Write(loads.next_write(connection))
+        self._name, self._run_id = runs.enter(connection, run, self._write.write_id, source.load or 0)
+
+    def add_offered(self, goal: Goal | None) -> int:
+        if goal:  # another job may have taken the run further since this one was planned
+            self._connection.execute(f"delete from _offered where {goals.IS_SETTLED}", goal.parameters(self._run_id))
+        return self._merge(rows_of(self._connection, self._source, self._run, self._run_id, self._checkpoint))
+
+    def drop_surplus(self, goal: Goal) -> int:
+        if not self._run.is_sampled:
+            return 0
+        return self._merge(goals.surplus(self._connection, self._run_id, goal, DROPPED))
+
+    def conclude(self, goal: Goal | None, n_scored: int, notes: dict[str, Any], *, is_last: bool) -> bool:
+        """Make the write a load. Returns whether it makes good a goal that the run had left open."""
+        connection, write_id = self._connection, self._write.write_id
+        loads.append(connection, "scores", f"{count(n_scored, 'score')} for {self._name}", notes, write_id=write_id)
+        if goal is None:
+            return False
+        n_gaps = goals.count_gaps(connection, self._run_id)
+        checkpoint_id = checkpoints.identify(connection, self._checkpoint) if n_scored else None
+        goals.enter(connection, write_id, self._run_id, checkpoint_id, goal, is_reached=is_last)
+        if not (is_last and n_gaps):
+            return False
+        Vantage.omniscient(self._source.database).define(connection, "_gaps")  # now with this load
+        return goals.count_gaps(connection, self._run_id) < n_gaps
+
+    def _merge(self, rows: "pa.Table") -> int:
+        from pitstore.storage.versions import Merge
+
+        if not len(rows):
+            return 0
+        merge = Merge(self._connection, SCORES, self._write, rows)
+        merge.look_up()
+        tally = merge.compare()
+        merge.append()
+        return tally.stored + tally.corrected
 
 
 def _offer(connection: Connection, source: Vantage, run: Run, lineage: Lineage, scores: "pd.DataFrame") -> None:
@@ -135,22 +166,11 @@ def _offer(connection: Connection, source: Vantage, run: Run, lineage: Lineage, 
     if n_found < len(frame):
         raise LookaheadError(f"{len(frame) - n_found} of these articles do not exist as of {source.show(source.asof)}.")
     earliest = scalar(connection, "select min(available_at) from _offered")
-    if earliest and eligibility.check_scoring(source, lineage, earliest) and not run.is_lookahead:
+    objection = eligibility.objection_to_scoring(source, lineage, earliest) if earliest else None
+    if eligibility.is_marked(source, objection) and not run.is_lookahead:
         raise LookaheadError(f"These scores look ahead, and the run {run.name!r} is not marked. Plan another for them.")
     if run.is_lookahead and not source.allow_lookahead:
         raise LookaheadError(f"The run {run.name!r} is marked as look-ahead, so it needs a view that allows that.")
-
-
-def _merge(connection: Connection, write: "Write", rows: "pa.Table") -> int:
-    from pitstore.storage.versions import Merge
-
-    if not len(rows):
-        return 0
-    merge = Merge(connection, SCORES, write, rows)
-    merge.look_up()
-    tally = merge.compare()
-    merge.append()
-    return tally.stored + tally.corrected
 
 
 def known(vantage: Vantage, keys: Sequence[str]) -> dict[str, float]:

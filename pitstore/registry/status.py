@@ -106,10 +106,10 @@ class Status:
 def gather(vantage: Vantage) -> Status:
     with vantage.connect(FEEDS, RETURNS, run_states.STATES) as connection:
         feeds, [returns] = records(connection, FEEDS), records(connection, RETURNS)
-        listed = list(map(Checkpoint.from_row, records(connection, checkpoints.LISTED)))
+        listed = records(connection, checkpoints.LISTED)
         states = list(map(run_states.RunState.from_row, records(connection, run_states.STATES)))
-    tainted = [model for model in listed if model.standing == "tainted"]
-    eligible = [model for model in listed if model.standing != "tainted" or vantage.allow_lookahead]
+    tainted = [Checkpoint.from_row(row) for row in listed if row["standing"] == "tainted"]
+    eligible = [Checkpoint.from_row(row) for row in listed if row["is_visible"]]
     runs = [
         {
             "run": state.name,

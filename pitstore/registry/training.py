@@ -38,7 +38,7 @@ class TrainingSet:
 
 def draw(vantage: Vantage, after: times.When | None, until: times.When | None, sample: Sample) -> TrainingSet:
     seen_at = vantage.asof if until is None else max(times.instant(until, vantage.zone), vantage.asof)
-    eligibility.check_reading(vantage, seen_at)
+    eligibility.check(vantage, eligibility.objection_to_reading(vantage, seen_at))
     source = replace(vantage, asof=seen_at).pinned()
     with source.database.connect() as connection:
         return _draw(connection, source, sampling.select(source, after, until, sample))
@@ -52,7 +52,7 @@ def redraw(connection: Connection, database: Database, training: dict[str, Any])
     return _draw(connection, source, sampling.select(source, read["after"], read["until"], sample))
 
 
-def recipe(training: dict[str, Any]) -> str:
+def draw_key(training: dict[str, Any]) -> str:
     """Equal for adapters that read the same texts, as the arms of a study do."""
     return canonical([training["selection"], training["seen_at"], training["load"]])
 

@@ -88,7 +88,7 @@ def workspace() -> Connection:
     return connection.execute("set timezone = 'UTC'; set calendar = 'gregorian'")
 
 
-class Header(NamedTuple):
+class StoreInfo(NamedTuple):
     """What a store says of itself when it is opened."""
 
     revision: str
@@ -106,17 +106,17 @@ class Database:
         self._stand_in = stand_in
 
     @cached_property
-    def header(self) -> Header:
+    def info(self) -> StoreInfo:
         query = "select version_num, market, timezone from _store.alembic_version, _store.markets limit 1"
         with self.connect() as connection:
             try:
-                return Header(*connection.execute(query).fetchall()[0])
+                return StoreInfo(*connection.execute(query).fetchall()[0])
             except (duckdb.CatalogException, duckdb.BinderException):
                 raise StoreError(f"{self.path} is a DuckDB file, but not a pitstore. Choose another path.") from None
 
     @property
     def zone(self) -> ZoneInfo:
-        return ZoneInfo(self.header.timezone)
+        return ZoneInfo(self.info.timezone)
 
     @property
     def is_writable(self) -> bool:

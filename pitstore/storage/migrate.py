@@ -29,7 +29,7 @@ def open_existing(path: Path, complete: Completion) -> Database:
             f"There is no store at {path}. Name one with --store or $PITSTORE, or make one with `pitstore ingest`."
         )
     database, known = Database(path), revisions()
-    found = database.header.revision
+    found = database.info.revision
     if found == known[-1]:
         return database
     if found not in known:
@@ -100,7 +100,7 @@ def _upgraded_copy(database: Database, complete: Completion) -> Database:
 
 
 def _upgrade(database: Database, complete: Completion) -> None:
-    _ = database.header  # it cannot be read once the store is locked
+    _ = database.info  # it cannot be read once the store is locked
     with (
         database.sole_ingest(),
         database.translating_errors(),

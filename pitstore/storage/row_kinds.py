@@ -2,13 +2,13 @@
 
 A plain kind needs only its table, key and values:
 
-    RowKind("factors", key=("factor", "return_date"), values=("value",))
+    declare(RowKind("factors", key=("factor", "return_date"), values=("value",)))
 
 The other fields are SQL for a kind with rules of its own. In them, `new` is a row that is being written, and `old` is
 what the store holds under its key. `versions.py` has the rules that all kinds share.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -27,12 +27,20 @@ class RowKind:
     one_per_key: str | None = None  # from `identified`; by default, the last to arrive, at the latest time
     matching: str | None = None  # a statement that gives rows of `_incoming` the key under which they are stored
     held: str | None = None  # `old` for each key of `_incoming`; by default, its newest version
-    applies: str = "true"  # other rows are ignored
+    applies: str | None = None  # other rows are ignored
     has_new_value: str | None = None  # by default, any of `values` differs
     has_new_detail: str = "false"  # worth a version, though neither the value nor the time has changed
     keeps_time: str = "false"
-    derived: tuple[str, ...] = ()  # columns to store that are not simply `new`'s; `settled_at` is the row's time
+    derived: dict[str, str] = field(default_factory=dict)  # columns that are not simply `new`'s; see `settled_at`
     bulky: tuple[str, ...] = ()  # columns that skip the comparison and the sort
+
+
+ROW_KINDS: dict[str, RowKind] = {}
+
+
+def declare(kind: RowKind) -> RowKind:
+    ROW_KINDS[kind.table] = kind
+    return kind
 
 
 def _article_id(stamp: str) -> str:
@@ -41,25 +49,26 @@ def _article_id(stamp: str) -> str:
 
 # A midnight can be read as a day or as an instant, and the two readings give different ids. So a row also brings its
 # other reading, and is a repeat of an article that an ingest under other rules has stored that way.
-ARTICLES = RowKind(
-    "articles",
-    key=("article_id",),
-    chunk_rows=122_880,
-    chunk_bytes=64 * 2**20,
-    identified=f"""
+ARTICLES = declare(
+    RowKind(
+        "articles",
+        key=("article_id",),
+        chunk_rows=122_880,
+        chunk_bytes=64 * 2**20,
+        identified=f"""
         select
             {_article_id("published_at")} as article_id,
             if(other_published_at is null, null, {_article_id("other_published_at")}) as other_id,
             * exclude (text)
         from _chunk
     """,
-    # Copies keep the latest time and the lowest vendor's id, however they are split between files.
-    one_per_key="""
+        # Copies keep the latest time and the lowest vendor's id, however they are split between files.
+        one_per_key="""
         select distinct on (article_id) * replace (min(vendor_id) over (partition by article_id) as vendor_id)
         from _identified
         order by available_at desc, is_date_only desc
     """,
-    matching="""
+        matching="""
         update _incoming set article_id = other_id, published_at = other_published_at
         from _articles as twin
         where other_id is not null
@@ -67,22 +76,23 @@ ARTICLES = RowKind(
             and twin.has_exact_times is distinct from _incoming.has_exact_times
             and _incoming.article_id not in (select article_id from _articles semi join _incoming using (article_id))
     """,
-    held="""
+        held="""
         select article_id, version, write_id, available_at, is_date_only, vendor_id, has_exact_times
         from _articles
         semi join _incoming using (article_id)
     """,
-    has_new_value="false",
-    has_new_detail="least(new.vendor_id, old.vendor_id) is distinct from old.vendor_id",
-    # Format 0001 took some midnights as instants. Reading them as days is no reason to move what it stored.
-    keeps_time="old.has_exact_times is null and old.available_at between new.literal_at and new.available_at",
-    derived=(
-        "_utc_day(settled_at) as utc_day",
-        "least(new.vendor_id, old.vendor_id) as vendor_id",
-        "if(settled_at = old.available_at, old.is_date_only, new.is_date_only) as is_date_only",
-        "if(old.version is null, new.has_exact_times, old.has_exact_times) as has_exact_times",
-    ),
-    bulky=("text",),
+        has_new_value="false",
+        has_new_detail="least(new.vendor_id, old.vendor_id) is distinct from old.vendor_id",
+        # Format 0001 took some midnights as instants. Reading them as days is no reason to move what it stored.
+        keeps_time="old.has_exact_times is null and old.available_at between new.literal_at and new.available_at",
+        derived={
+            "utc_day": "_utc_day(settled_at)",
+            "vendor_id": "least(new.vendor_id, old.vendor_id)",
+            "is_date_only": "if(settled_at = old.available_at, old.is_date_only, new.is_date_only)",
+            "has_exact_times": "if(old.version is null, new.has_exact_times, old.has_exact_times)",
+        },
+        bulky=("text",),
+    )
 )
 
 # `left_out` is a change in price that the file shows to be no return, such as a split. If that very change is stored,
@@ -94,14 +104,15 @@ _IS_WITHHELD = """
         false
     )
 """
-RETURNS = RowKind(
-    "returns",
-    key=("ticker", "end_date"),
-    values=("close_close", "open_close"),
-    optional_values=("close_close", "open_close"),
-    order="end_date",
-    # arg_max skips nulls, so each value is the last that was given.
-    one_per_key="""
+RETURNS = declare(
+    RowKind(
+        "returns",
+        key=("ticker", "end_date"),
+        values=("close_close", "open_close"),
+        optional_values=("close_close", "open_close"),
+        order="end_date",
+        # arg_max skips nulls, so each value is the last that was given.
+        one_per_key="""
         select
             ticker,
             end_date,
@@ -114,7 +125,7 @@ RETURNS = RowKind(
         from _identified
         group by ticker, end_date
     """,
-    held="""
+        held="""
         select
             ticker,
             end_date,
@@ -131,32 +142,33 @@ RETURNS = RowKind(
         where _is_loaded(write_id)
         group by ticker, end_date
     """,
-    applies=f"coalesce(new.close_close, new.open_close) is not null or old.is_withheld or {_IS_WITHHELD}",
-    has_new_value=f"""
+        applies=f"coalesce(new.close_close, new.open_close) is not null or old.is_withheld or {_IS_WITHHELD}",
+        has_new_value=f"""
         (new.close_close is not null and coalesce(abs(new.close_close - old.close_close) > 1e-12, true))
         or (new.open_close is not null and coalesce(abs(new.open_close - old.open_close) > 1e-12, true))
         or {_IS_WITHHELD}
     """,
-    # A repeat points to the newest version, so that one has to hold all that the row brings.
-    has_new_detail="""
+        # A repeat points to the newest version, so that one has to hold all that the row brings.
+        has_new_detail="""
         (new.close_close is not null and old.newest_lacks_close_close)
         or (new.open_close is not null and old.newest_lacks_open_close)
     """,
-    derived=(f"{_IS_WITHHELD} as is_withheld",),
+        derived={"is_withheld": _IS_WITHHELD},
+    )
 )
 
 # Two scores under one key are the same calculation, and differ at most by the rounding of their batches.
-SCORES = RowKind(
-    "scores",
-    key=("run_id", "article_id"),
-    values=("score", "checkpoint_id", "is_dropped"),
-    time="known_at",
-    identified="select * replace (article_id::uuid as article_id, key::uuid as key) from _chunk",
-    has_new_value="""
+SCORES = declare(
+    RowKind(
+        "scores",
+        key=("run_id", "article_id"),
+        values=("score", "checkpoint_id", "is_dropped"),
+        time="known_at",
+        identified="select * replace (article_id::uuid as article_id, key::uuid as key) from _chunk",
+        has_new_value="""
         new.is_dropped != old.is_dropped
         or new.checkpoint_id != old.checkpoint_id
         or (new.score != old.score and coalesce(new.key != old.key, true))
     """,
+    )
 )
-
-ROW_KINDS = {kind.table: kind for kind in (ARTICLES, RETURNS, SCORES)}

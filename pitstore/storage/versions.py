@@ -41,12 +41,24 @@ class Merge:
     """One chunk of rows on its way in. Its steps are apart, so that an ingest holds each lock only as it must.
 
     Beside the table's columns, each row says whether its time `is_stated` by a known-at column that the user named.
+
+        _incoming   one row for each key:  kind.one_per_key of kind.identified of the chunk, after kind.matching
+        _held       what is stored under those keys:  kind.held
+
+        select new.*, kind.derived, the settled time as settled_at
+        from _incoming as new left join _held as old using (key)
+        where kind.applies and (the key is new, or the value is, or the time is, or kind.has_new_detail)
+
+    That selection is appended. Every other row that applies is a repeat.
     """
 
     def __init__(self, connection: Connection, kind: RowKind, write: Write, rows: pa.Table) -> None:
         """Leave one row for each key. This needs no store."""
         self._connection, self._kind, self._write, self._rows = connection, kind, write, rows
         self._key = ", ".join(kind.key)
+        self._applies = f"({kind.applies or 'true'})"
+        self._columns: list[str] = []  # of the table, from `look_up`
+        self._versions = pa.table({})  # to append, from `compare`
         self._live_at = datetime.now(UTC) if write.is_live else None
         connection.register("_chunk", rows.append_column("place", pa.arange(0, len(rows))))
         self._run(f"create or replace temp table _incoming as {kind.identified}")
@@ -65,7 +77,7 @@ class Merge:
     @staticmethod
     def relations(kind: RowKind) -> list[str]:
         """SQL that mentions all that has to be defined for `look_up`."""
-        return ["_is_loaded", kind.held or "", *kind.derived]
+        return ["_is_loaded", kind.matching or "", kind.held or "", *kind.derived.values()]
 
     def look_up(self) -> None:
         """Find what the store holds under these keys. This needs to read the store."""
@@ -94,8 +106,8 @@ class Merge:
         self._run(f"create or replace temp table _repeats as {self._repeats()}")
 
         n_ignored = 0
-        if kind.applies != "true":
-            n_ignored = self._run(f"select count(*) {self._pairs()} where ({kind.applies}) is not true")
+        if kind.applies:
+            n_ignored = self._run(f"select count(*) {self._pairs()} where {self._applies} is not true")
         n_corrected = pc.sum(self._versions["is_revision"], min_count=0).as_py()
         return Tally(len(self._versions) - n_corrected, n_corrected, len(self._rows) - len(self._versions) - n_ignored)
 
@@ -138,21 +150,21 @@ class Merge:
 
     def _new_versions(self) -> str:
         kind = self._kind
-        derived = [f"settled_at as {kind.time}", "old.version is not null as is_revision", *kind.derived]
+        derived = {kind.time: "settled_at", "is_revision": "old.version is not null", **kind.derived}
         if kind.values:
             # The same value, known later, must not be left standing at its old time.
             old_time = f"coalesce(old.{kind.time}, {literal(times.START_OF_TIME)}::timestamptz)"
             is_delay = f"not {self._has_new_value()} and settled_at > {old_time}"
-            derived.append(f"if({is_delay}, {old_time}, null) as in_force_at")
-        derived_names = [column.split()[-1] for column in derived]
+            derived["in_force_at"] = f"if({is_delay}, {old_time}, null)"
         incoming = [row["column_name"] for row in records(self._connection, "describe _incoming")]
         wanted = [*self._columns, "place"] if kind.bulky else self._columns
-        copied = [f"new.{name}" for name in incoming if name in wanted and name not in derived_names]
+        copied = [f"new.{name}" for name in incoming if name in wanted and name not in derived]
+        computed = [f"{expression} as {name}" for name, expression in derived.items()]
         return f"""
             select * exclude (settled_at) from (
-                select {self._settled_time()} as settled_at, {", ".join(copied + derived)}
+                select {self._settled_time()} as settled_at, {", ".join(copied + computed)}
                 {self._pairs()}
-                where ({kind.applies}) and {self._is_news()}
+                where {self._applies} and {self._is_news()}
             )
             order by {kind.order}
         """
@@ -163,11 +175,12 @@ class Merge:
         return f"""
             select $write_id as write_id, $table as table_name, old.version, {lacks} as lacks
             from _incoming as new inner join _held as old using ({self._key})
-            where ({self._kind.applies}) and not {self._is_news()} and old.write_id != $write_id
+            where {self._applies} and not {self._is_news()} and old.write_id != $write_id
             order by old.version
         """
 
     def _run(self, statement: str, fetch: Any = scalar) -> Any:
+        """DuckDB refuses a parameter that a statement does not use."""
         values = {"write_id": self._write.write_id, "table": self._kind.table, "live_at": self._live_at}
         used = {name: value for name, value in values.items() if f"${name}" in statement}
         return fetch(self._connection, statement, used)

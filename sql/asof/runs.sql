@@ -11,7 +11,7 @@ select
     try_cast(own.settings ->> 'per_day' as integer) as per_day,
     own.settings::json as settings,
     own.seen_load as load,
-    own.is_lookahead,
+    own.shows_lookahead as is_lookahead,
     own.standing,
     own.assurance,
     coalesce(list_contains((select list(run) from _suspects), own.name), false) as is_suspect,

@@ -14,7 +14,7 @@ with sides as (
             else 0
         end as side
     from query_table(relation)
-    inner join _portfolio(relation) using (run, trading_date)
+    inner join _portfolio(relation, score) using (run, trading_date)
     where forward_return is not null
     window
         same_day as (partition by run, trading_date),

@@ -3,9 +3,9 @@
 -- A day's returns end on return_date: join a market series on that.
 create or replace temp view daily_book as
 with books as (
-    select 'article' as unit, * from _ledger(_outcomes)
+    select 'article' as unit, * from _book(_outcomes)
     union all
-    select 'ticker-day', * from _ledger(_ticker_days)
+    select 'ticker-day', * from _book(_ticker_days)
 )
 
 select

@@ -11,5 +11,5 @@ with repeated as (
     window by_ticker as (partition by run, ticker order by trading_date)
 )
 
-select run, trading_date, correlation as autocorrelation, n_rows as n_tickers
-from _rank_correlation(repeated, score, earlier_score)
+select run, cross_section as trading_date, correlation as autocorrelation, n_rows as n_tickers
+from _rank_correlation(repeated, trading_date, score, earlier_score)

@@ -9,9 +9,9 @@ ticker_day_days as materialized (
 ),
 
 summaries as (
-    select 'article' as unit, * from _ledger_summary(article_days)
+    select 'article' as unit, * from _book_summary(article_days)
     union all
-    select 'ticker-day', * from _ledger_summary(ticker_day_days)
+    select 'ticker-day', * from _book_summary(ticker_day_days)
 )
 
 select

@@ -12,7 +12,7 @@ fifths as not materialized (
 
 days as (
     select run, 'ic' as series, horizon, trading_date, ic as value
-    from _horizon_ic(held)
+    from _horizon_ic(held, forward_return)
 
     union all
 

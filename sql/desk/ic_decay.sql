@@ -5,16 +5,12 @@ with held as materialized (
     select run, trading_date, horizon, score, forward_return, day_return from _horizons
 ),
 
-last_days as (
-    select run, trading_date, horizon, score, day_return as forward_return from held
-),
-
 whole_series as (
-    select run, horizon as series, horizon, trading_date, ic as value from _horizon_ic(held)
+    select run, horizon as series, horizon, trading_date, ic as value from _horizon_ic(held, forward_return)
 ),
 
 day_series as (
-    select run, horizon as series, 1 as horizon, trading_date, ic as value from _horizon_ic(last_days)
+    select run, horizon as series, 1 as horizon, trading_date, ic as value from _horizon_ic(held, day_return)
 )
 
 select

@@ -6,8 +6,8 @@ select
     min(trading_date) as first_date,
     max(trading_date) as last_date,
     count(ic) as days,
-    avg(ic order by trading_date) as ic,
-    stddev_samp(ic order by trading_date) / sqrt(count(ic)) as ic_se,
+    _daily_mean(ic, trading_date) as ic,
+    _daily_error(ic, trading_date) as ic_se,
     252 * avg(portfolio_return order by trading_date) as annual_return,
     sqrt(252) * avg(portfolio_return order by trading_date)
         / nullif(stddev_samp(portfolio_return order by trading_date), 0) as sharpe

@@ -1,8 +1,8 @@
 -- The equally weighted long-short book of each run and day in a relation of scores: long above the day's mean score,
 -- short below it, before costs (appendix D.2). Sorted lists make the sums independent of the order of the rows.
-create or replace temp macro _portfolio(relation) as table
+create or replace temp macro _portfolio(relation, score_column) as table
 with days as (
-    select run, trading_date, list(score) as day_scores, list(forward_return) as day_returns
+    select run, trading_date, list(score_column) as day_scores, list(forward_return) as day_returns
     from query_table(relation)
     where forward_return is not null
     group by run, trading_date

@@ -10,9 +10,9 @@ open_close as not materialized (
 ),
 
 days as (
-    select 'close-close' as return_target, run, trading_date, ic from _ic(close_close)
+    select 'close-close' as return_target, run, trading_date, ic from _ic(close_close, score)
     union all
-    select 'open-close', run, trading_date, ic from _ic(open_close)
+    select 'open-close', run, trading_date, ic from _ic(open_close, score)
 ),
 
 means as (
@@ -20,8 +20,8 @@ means as (
         run,
         return_target,
         count(*) as days,
-        avg(ic order by trading_date) as ic,
-        stddev_samp(ic order by trading_date) / sqrt(count(*)) as ic_se
+        _daily_mean(ic, trading_date) as ic,
+        _daily_error(ic, trading_date) as ic_se
     from days
     group by run, return_target
 )

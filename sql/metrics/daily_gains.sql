@@ -7,10 +7,6 @@ with shared as materialized (
     inner join _outcomes as own on own.run = _pairs.run
     inner join _outcomes as base
         on base.run = _pairs.base_run and base.article_id = own.article_id and base.trading_date = own.trading_date
-),
-
-unadapted as (
-    select run, trading_date, base_score as score, forward_return from shared
 )
 
 select
@@ -23,9 +19,9 @@ select
     base_book.portfolio_return as base_portfolio_return,
     own_ic.n_articles,
     return_date
-from _portfolio(shared) as own_book
-inner join _portfolio(unadapted) as base_book using (run, trading_date)
-left join _ic(shared) as own_ic using (run, trading_date)
-left join _ic(unadapted) as base_ic using (run, trading_date)
+from _portfolio(shared, score) as own_book
+inner join _portfolio(shared, base_score) as base_book using (run, trading_date)
+left join _ic(shared, score) as own_ic using (run, trading_date)
+left join _ic(shared, base_score) as base_ic using (run, trading_date)
 inner join _pairs using (run)
 inner join _session_numbers using (trading_date)

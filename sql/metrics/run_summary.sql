@@ -6,8 +6,8 @@ with outcomes as materialized (
 
 days as (
     select run, trading_date, ic, portfolio_return
-    from _portfolio(outcomes)
-    left join _ic(outcomes) using (run, trading_date)
+    from _portfolio(outcomes, score)
+    left join _ic(outcomes, score) using (run, trading_date)
 ),
 
 coverage as (
@@ -28,7 +28,7 @@ select
     measures.sharpe,
     coalesce(coverage.n_articles, 0) as n_articles,
     coalesce(coverage.n_without_return, 0) as n_without_return,
-    _runs.is_lookahead or target() = 'paper' as is_lookahead
+    _runs.shows_lookahead or target() = 'paper' as is_lookahead
 from _runs
 left join _measures(days) as measures on measures.run = _runs.name
 left join coverage on coverage.run = _runs.name

@@ -46,5 +46,5 @@ judged as (
 select
     *,
     case when taint is not null then 'tainted' when is_marked then 'marked' else 'clean' end as standing,
-    standing != 'clean' and _allows_lookahead() as is_lookahead
+    standing != 'clean' and _allows_lookahead() as shows_lookahead
 from judged

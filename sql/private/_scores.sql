@@ -10,7 +10,10 @@ with revisions as not materialized (
     where is_revision
         and _is_loaded(write_id)
         and _is_chosen(run_id)
-        and coalesce(in_force_at, greatest(known_at, drawn_at), as_of()) <= as_of()
+        and case
+            when in_force_at is not null then in_force_at <= as_of()  -- a delay hides the older version from then on
+            else (known_at is null or known_at <= as_of()) and (drawn_at is null or drawn_at <= as_of())
+        end
 ),
 
 newest as not materialized (

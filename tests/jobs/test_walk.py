@@ -6,7 +6,7 @@ from support import cli, news, rows
 
 import palm
 import pitstore
-from palm.jobs.walk import refit_dates
+from palm.jobs.periods import refit_dates
 from palm.models import loading
 
 PIECES = """

@@ -193,3 +193,10 @@ def test_a_vendor_id_for_several_versions_of_a_story_is_refused(store, second):
     store.add_checkpoint("m", cutoff="2019-12-31")
     with pytest.raises(InputError, match="several feeds or versions"):
         store.ingest_scores(pd.DataFrame({"id": ["v1"], "score": [1]}), checkpoint="m", run="r")
+
+
+def test_a_goal_from_a_later_view_is_refused(scoring):
+    store, scores = scoring
+    view, goal = store.asof("2020-12-31"), store.asof().recorder.set_goal("2019-12-31", None, pitstore.Sample())
+    with pytest.raises(LookaheadError, match="after the view's time"):
+        view.recorder.record_scores(view.plan_run(None, "m", {}, "2020-06-30"), "m", scores[1:], goal=goal)

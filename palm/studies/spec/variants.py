@@ -19,6 +19,7 @@ MOST_VARIANTS = 500
 class Settings(Identity):
     """All that decides a checkpoint's adapter and scores. The window is (asof, until]."""
 
+    NAME = "cell"
     ALWAYS_SPELLED = (
         *("start", "per_day", "feeds", "tickers", "text", "share", "schedule", "vintages"),
         *("readout", "wording", "precision", "norm_eps"),

@@ -164,7 +164,7 @@ def _clock(parts: pa.StructArray) -> np.ndarray:
     hour, minute, second = number("hour"), number("minute"), number("second")
     is_am, is_pm = (_flags(pc.starts_with(parts.field("half"), letter, ignore_case=True)) for letter in "ap")
     is_valid = (hour < np.where(is_am | is_pm, 13, 24)) & (minute < 60) & (second < 61) & _flags(parts.is_valid())
-    hour = np.where(is_am | is_pm, hour % 12 + 12 * is_pm, hour)
+    hour = np.where(is_am | is_pm, hour % 12 + np.where(is_pm, 12, 0), hour)
     microseconds = np.round((hour * 3600 + minute * 60 + second) * 1e6).astype("timedelta64[us]")
     return np.where(is_valid, microseconds, np.timedelta64("NaT", "us"))
 
@@ -181,8 +181,10 @@ def _zone(name: str) -> tzinfo | None:
     short = name.strip().lower()
     if short in HOURS:
         return timezone(timedelta(hours=HOURS[short]))
-    if (offset := OFFSET.fullmatch(short)) and int(offset[2]) <= 14:
-        return timezone(int(f"{offset[1]}1") * timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)))
+    offset = OFFSET.fullmatch(short)
+    if offset and int(offset[2]) <= 14:
+        size = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+        return timezone(-size if offset[1] == "-" else size)
     try:
         return ZoneInfo(REGIONS.get(short, name)) if short in REGIONS or "/" in name else None
     except (ZoneInfoNotFoundError, ValueError, OSError):

@@ -1,7 +1,7 @@
 -- The day-by-day account of the book of a relation of scores. Turnover is all that is bought and sold, as a share of
 -- the book: 2 replaces it whole. Only a position held on the same side into the very next session is not traded, and
 -- an open-to-close book keeps none. Weights are taken not to drift within a day.
-create or replace temp macro _ledger(relation) as table
+create or replace temp macro _book(relation) as table
 with carried as (
     select
         *,
@@ -47,8 +47,8 @@ compounded as (
         product(1 + portfolio_return) over in_order as wealth,
         product(1 + net_return) over in_order as net_wealth
     from trades
-    inner join _portfolio(relation) using (run, trading_date)
-    left join _ic(relation) using (run, trading_date)
+    inner join _portfolio(relation, score) using (run, trading_date)
+    left join _ic(relation, score) using (run, trading_date)
     window in_order as (partition by run order by trading_date)
 )
 

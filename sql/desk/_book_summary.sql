@@ -1,6 +1,6 @@
--- A relation of ledger rows reduced to one row per run. The implied information ratio is the fundamental law as the
+-- A relation of the rows of `_book` reduced to one row per run. The implied information ratio is the fundamental law as the
 -- paper uses it (appendix D.1): IC times the root of the tickers ranked in a year, as if they were independent bets.
-create or replace temp macro _ledger_summary(relation) as table
+create or replace temp macro _book_summary(relation) as table
 with after_costs as (
     select run, trading_date, ic, net_return as portfolio_return from query_table(relation)
 ),
