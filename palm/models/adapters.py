@@ -38,9 +38,14 @@ def new_adapter(network: Network, settings: FitSettings) -> Adapter:
 
 
 def _is_chosen(name: str, choice: str) -> bool:
+    if choice == "all":
+        return True
     if choice == "authors":
-        return name.rpartition(".")[2] in AUTHORS_NAMES
-    return choice in ("all", "attention" if re.search("attn|attention", name) else "feed-forward")
+        return name.split(".")[-1] in AUTHORS_NAMES
+    is_attention = "attn" in name or "attention" in name
+    if choice == "attention":
+        return is_attention
+    return not is_attention  # feed-forward
 
 
 @contextmanager
@@ -49,7 +54,8 @@ def adapted(network: Network, chain: Chain, trained: Adapter | None = None) -> I
     layers = network.projections()
     try:
         for name, layer in layers.items():
-            layer.frozen, layer.trained = chain.get(name, ()), (trained or {}).get(name)
+            layer.frozen = chain.get(name, ())
+            layer.trained = trained.get(name) if trained else None
         yield
     finally:
         for layer in layers.values():
@@ -73,11 +79,14 @@ def read_adapter(network: Network, directory: Path) -> Adapter:
         if config["peft_type"] != "LORA" or any(config.get(variant) for variant in VARIANTS):
             raise ValueError("only plain LoRA adapters are supported")
         for name, layer in network.projections().items():
-            if KEY.format(name, "A") in tensors:
-                a, b = (tensors.pop(KEY.format(name, side)) for side in "AB")
-                if (a.shape, b.shape) != ((config["r"], layer.in_features), (layer.out_features, config["r"])):
-                    raise ValueError(f"it was fitted on another model: its update does not have the shape of {name}")
-                adapter[name] = Update(a, b, config["lora_alpha"] / config["r"])
+            if KEY.format(name, "A") not in tensors:
+                continue
+            a = tensors.pop(KEY.format(name, "A"))
+            b = tensors.pop(KEY.format(name, "B"))
+            rank = config["r"]
+            if a.shape != (rank, layer.in_features) or b.shape != (layer.out_features, rank):
+                raise ValueError(f"it was fitted on another model: its update does not have the shape of {name}")
+            adapter[name] = Update(a, b, config["lora_alpha"] / rank)
         if tensors:
             raise ValueError(f"it was fitted on another model: this one has no place for {min(tensors)}")
     return adapter
@@ -97,11 +106,10 @@ def write_adapter(network: Network, adapter: Adapter, settings: FitSettings, dir
         fan_in_fan_out=network.stored_transposed,
         inference_mode=True,
     ).to_dict()
-    tensors = {
-        KEY.format(name, side): factor.detach().cpu().contiguous()
-        for name, update in adapter.items()
-        for side, factor in (("A", update.a), ("B", update.b))
-    }
+    tensors = {}
+    for name, update in adapter.items():
+        tensors[KEY.format(name, "A")] = update.a.detach().cpu().contiguous()
+        tensors[KEY.format(name, "B")] = update.b.detach().cpu().contiguous()
     directory.mkdir(parents=True, exist_ok=True)
     (directory / WEIGHTS).write_bytes(save(tensors, metadata={"format": "pt"}))
     # peft keeps the targets in a set, whose order changes from one process to the next.

@@ -1,10 +1,12 @@
 """torch.compile for a network. Opt-in: it is meant for CUDA, where it has never been run."""
 
+import math
+
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from palm.models.batches import Batch
+from palm.models.batches import PackedTokens
 from palm.models.networks.base import Network
 
 NODES, LENGTH = 128, 64  # a CUDA graph is recorded for each shape, so shapes are rounded up to multiples of these
@@ -15,7 +17,7 @@ def compile_network(network: Network) -> None:
     kernels = torch.compile(network.forward, dynamic=True)
     graphs = torch.compile(network.forward, dynamic=True, mode="reduce-overhead")
 
-    def forward(batch: Batch) -> Tensor:
+    def forward(batch: PackedTokens) -> Tensor:
         if not torch.is_grad_enabled():
             return kernels(batch)
         torch.compiler.cudagraph_mark_step_begin()
@@ -24,16 +26,28 @@ def compile_network(network: Network) -> None:
     network.forward = forward  # type: ignore[method-assign]
 
 
-def rounded(batch: Batch) -> Batch:
+def rounded(batch: PackedTokens) -> PackedTokens:
     """The same batch in one rectangle and in round sizes. Nothing depends on the filler; its reads come last."""
-
-    def filled(values: Tensor) -> Tensor:
-        return pad(values, (0, -len(values) % NODES))
-
     lengths = [length for rows, length in batch.shapes for _ in range(rows)]
-    longest = max(lengths) + -max(lengths) % LENGTH
-    used = torch.arange(longest) < torch.tensor(lengths)[:, None]
-    places = used.flatten().nonzero()[:, 0].to(batch.cells.device)
-    cells = batch.cells.new_zeros(used.numel()).index_copy_(0, places, batch.cells)
-    nodes = filled(batch.tokens), filled(batch.positions), filled(batch.reads)
-    return Batch(*nodes, [(len(lengths), longest)], cells, filled(places[batch.homes]))
+    longest = _round_up(max(lengths), LENGTH)
+    is_used = torch.arange(longest) < torch.tensor(lengths)[:, None]  # [rows, longest]
+    moved_to = is_used.flatten().nonzero()[:, 0].to(batch.slots.device)  # the new place of each old slot
+    slots = batch.slots.new_zeros(is_used.numel())
+    slots.index_copy_(0, moved_to, batch.slots)
+    return PackedTokens(
+        tokens=_filled(batch.tokens),
+        positions=_filled(batch.positions),
+        reads=_filled(batch.reads),
+        shapes=[(len(lengths), longest)],
+        slots=slots,
+        homes=_filled(moved_to[batch.homes]),
+    )
+
+
+def _filled(values: Tensor) -> Tensor:
+    """With zeros at the end, up to a multiple of NODES."""
+    return pad(values, (0, _round_up(len(values), NODES) - len(values)))
+
+
+def _round_up(size: int, multiple: int) -> int:
+    return math.ceil(size / multiple) * multiple

@@ -68,9 +68,14 @@ def read_config(directory: Path) -> Config:
 def read_weights(directory: Path, device: str, dtype: torch.dtype = torch.float32) -> Weights:
     names = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json")
     path = _first_of(directory, *names)
+    if path.suffix != ".json":
+        return read_tensors(path, device, dtype)
     with reading(path):
-        shards = sorted(set(read_mapping(path)["weight_map"].values())) if path.suffix == ".json" else [path.name]
-    return {key: tensor for shard in shards for key, tensor in read_tensors(directory / shard, device, dtype).items()}
+        shards = sorted(set(read_mapping(path)["weight_map"].values()))
+    weights: Weights = {}
+    for shard in shards:
+        weights.update(read_tensors(directory / shard, device, dtype))
+    return weights
 
 
 def _first_of(directory: Path, *names: str) -> Path:

@@ -72,7 +72,9 @@ def train(
     on_step: Callable[[float], None] | None = None,
 ) -> None:
     """Run the steps on an adapter that the network is wearing."""
-    factors = [factor.requires_grad_() for update in adapter.values() for factor in (update.a, update.b)]
+    factors = [factor for update in adapter.values() for factor in (update.a, update.b)]
+    for factor in factors:
+        factor.requires_grad_()
     optimiser = torch.optim.AdamW(factors, lr=settings.rate, weight_decay=0.0, fused=True)
     steps = max(settings.steps, 2)  # a schedule of one step would take it at the final, vanishing rate
     warm_up = 0.2 if steps == 10 else 0.1  # a warm-up of exactly one step divides by zero in PyTorch
@@ -101,16 +103,23 @@ def _loss(network: Network, sequences: list[Tokens]) -> tuple[float, int]:
         return 0.0, 0
     states = network(pack([tokens[:-1] for tokens in sequences], network.device, read_all=True))
     targets = torch.tensor([[token] for tokens in sequences for token in tokens[1:]], device=network.device)
-    pieces = math.ceil(len(targets) * network.vocabulary / (CPU_LOGITS if states.is_cpu else GPU_LOGITS))
+    most_logits = CPU_LOGITS if states.is_cpu else GPU_LOGITS
+    n_chunks = math.ceil(len(targets) * network.vocabulary / most_logits)
     losses: list[Tensor] = []
     gradients: list[Tensor] = []
-    for piece, wanted in zip(states.detach().chunk(pieces), targets.chunk(pieces), strict=True):
-        logits = network.logits(piece.requires_grad_(states.requires_grad))
-        log_chances = torch.log_softmax(logits.detach(), dim=1, out=logits.detach())
-        losses.append(-log_chances.gather(1, wanted).sum())
+    for chunk, wanted in zip(states.detach().chunk(n_chunks), targets.chunk(n_chunks), strict=True):
+        chunk.requires_grad_(states.requires_grad)
+        logits = network.logits(chunk)
+        # `scratch` is the logits' own memory, so from here on `logits` serves only as the way back to `chunk`.
+        scratch = logits.detach()
+        torch.log_softmax(scratch, dim=1, out=scratch)
+        losses.append(-scratch.gather(1, wanted).sum())
         if states.requires_grad:
-            slope = log_chances.exp_().scatter_add_(1, wanted, logits.new_full(wanted.shape, -1))  # softmax − one-hot
-            gradients += torch.autograd.grad(logits, piece, slope)
+            # The loss's gradient at the logits: the softmax, less 1 at the wanted token.
+            scratch.exp_()
+            scratch.scatter_add_(1, wanted, scratch.new_full(wanted.shape, -1))
+            (gradient,) = torch.autograd.grad(logits, chunk, scratch)
+            gradients.append(gradient)
     if gradients:
         states.backward(torch.cat(gradients) / len(targets))
     total = torch.stack(losses).sum().item()
@@ -121,12 +130,18 @@ def _loss(network: Network, sequences: list[Tokens]) -> tuple[float, int]:
 
 @torch.no_grad()
 def _held_out_loss(network: Network, sequences: list[Tokens]) -> float:
-    size = max(1, HELD_OUT_TOKENS * len(sequences) // max(1, sum(map(len, sequences))))
-    parts = [_loss(network, sequences[start : start + size]) for start in range(0, len(sequences), size)]
-    total, count = map(sum, zip(*parts, strict=True))
+    n_tokens = sum(len(tokens) for tokens in sequences)
+    texts_per_pass = HELD_OUT_TOKENS * len(sequences) // max(1, n_tokens)  # if all were of the mean length
+    texts_per_pass = max(1, texts_per_pass)
+    totals = []
+    count = 0
+    for start in range(0, len(sequences), texts_per_pass):
+        pass_total, pass_count = _loss(network, sequences[start : start + texts_per_pass])
+        totals.append(pass_total)
+        count += pass_count
     if count == 0:
         raise ModelError("the held-out texts are too short to measure a loss on: none has two tokens")
-    return total / count
+    return sum(totals) / count
 
 
 def _encode(backbone: Backbone, texts: Sequence[str], settings: FitSettings) -> list[Tokens]:

@@ -7,7 +7,7 @@ import psutil
 import torch
 
 from palm.models.files import read_weights
-from palm.models.settings import PRECISIONS, check_choice
+from palm.models.settings import PRECISIONS, ModelError, check_choice
 
 MEMORY_SHARE = 2 / 3  # of the machine's total, not of what is free, so that the choice is the same on every run
 
@@ -25,7 +25,8 @@ def choose_placement(directory: Path, device: str | None = None, precision: str 
     """CUDA in bfloat16, else MPS, else the CPU; those two in float32 unless the weights would not fit."""
     available = _available_devices()
     device = device or available[0]
-    check_choice("on this machine, device", device, available)
+    if device not in available:
+        raise ModelError(f"on this machine, device must be one of {', '.join(available)}, not {device!r}")
     if precision is None:
         precision = "bfloat16" if _wants_bfloat16(directory, device) else "float32"
     check_choice("precision", precision, PRECISIONS)
@@ -33,8 +34,16 @@ def choose_placement(directory: Path, device: str | None = None, precision: str 
 
 
 def _available_devices() -> list[str]:
-    cards = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    return (["cuda", *cards] if cards else []) + (["mps"] if torch.backends.mps.is_available() else []) + ["cpu"]
+    """The best first."""
+    devices = []
+    n_cards = torch.cuda.device_count()
+    if n_cards > 0:
+        devices.append("cuda")
+        devices += [f"cuda:{index}" for index in range(n_cards)]
+    if torch.backends.mps.is_available():
+        devices.append("mps")
+    devices.append("cpu")
+    return devices
 
 
 def _wants_bfloat16(directory: Path, device: str) -> bool:
@@ -44,4 +53,5 @@ def _wants_bfloat16(directory: Path, device: str) -> bool:
         if card.major >= 8:  # older cards only emulate bfloat16
             return True
         memory = card.total_memory
-    return 4 * sum(tensor.numel() for tensor in read_weights(directory, "meta").values()) > MEMORY_SHARE * memory
+    n_parameters = sum(tensor.numel() for tensor in read_weights(directory, "meta").values())
+    return n_parameters * torch.float32.itemsize > MEMORY_SHARE * memory

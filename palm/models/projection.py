@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import gelu, linear
 
 PACKED_BYTES = 2 * 2**30  # a larger network holds its weights once: its wide products gain little from packing
+PACKED_ROWS = {"AVX512": math.inf, "AVX2": 256}  # Route.packed_rows, by instruction set
 
 
 class Update(NamedTuple):
@@ -44,8 +45,10 @@ def choose_route(weight: Tensor, network_bytes: int) -> Route:
     if not (weight.is_cpu and weight.dtype == torch.float32 and torch.backends.mkldnn.is_available()):
         return Route()
     instructions = torch.backends.cpu.get_cpu_capability()
-    packed_rows = {"AVX512": math.inf, "AVX2": 256}.get(instructions, 0)
-    return Route(instructions == "AVX512", packed_rows if network_bytes <= PACKED_BYTES else 0)
+    onednn = instructions == "AVX512"
+    if network_bytes > PACKED_BYTES:
+        return Route(onednn, packed_rows=0)
+    return Route(onednn, packed_rows=PACKED_ROWS.get(instructions, 0))
 
 
 def onednn_layout(weight: Tensor) -> Tensor:
@@ -53,8 +56,9 @@ def onednn_layout(weight: Tensor) -> Tensor:
 
 
 def onednn_linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, fused_gelu: bool = False) -> Tensor:
-    after: tuple = ("gelu", [], "tanh") if fused_gelu else ("none", [], "")
-    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, *after)
+    if fused_gelu:
+        return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "gelu", [], "tanh")
+    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
 
 
 class Projection(nn.Linear):
@@ -71,15 +75,26 @@ class Projection(nn.Linear):
         """The weights always come from a checkpoint."""
 
     def forward(self, input: Tensor) -> Tensor:
-        if torch.compiler.is_compiling():  # the compiler does its own fusing, from the formula
-            y = linear(input, self.weight, self.bias)
-            for left, right, scale in (*self.frozen, self.trained) if self.trained else self.frozen:
-                y = y + scale * (input @ left.T.to(y.dtype)) @ right.T.to(y.dtype)
-            return y
-        a, b = self.trained[:2] if self.trained else (None, None)
+        if torch.compiler.is_compiling():
+            return self._formula(input)
+        # Autograd gives gradients only to tensors that are arguments, so the trained factors are passed as well.
+        a = self.trained.a if self.trained else None
+        b = self.trained.b if self.trained else None
         if input.dim() == 2:
             return _Project.apply(input, a, b, self)
-        return _Project.apply(input.reshape(-1, self.in_features), a, b, self).view(*input.shape[:-1], -1)
+        y = _Project.apply(input.reshape(-1, self.in_features), a, b, self)
+        return y.view(*input.shape[:-1], -1)
+
+    def _formula(self, x: Tensor) -> Tensor:
+        """The layer in ordinary operations, for the compiler, which does its own fusing."""
+        updates = list(self.frozen)
+        if self.trained:
+            updates.append(self.trained)
+        y = linear(x, self.weight, self.bias)
+        for update in updates:
+            narrow = x @ update.a.T.to(y.dtype)
+            y = y + (update.scale * narrow) @ update.b.T.to(y.dtype)
+        return y
 
     def then_gelu(self, x: Tensor) -> Tensor:
         """The tanh GELU of the projection, inside the product's own kernel where nothing has to come between."""
@@ -96,16 +111,24 @@ class Projection(nn.Linear):
         weight = self.weight.T if backward else self.weight
         y = onednn_linear(x, weight, bias, fused_gelu) if self.route.onednn else linear(x, weight, bias)
         for update in self.frozen:
-            (update.transposed if backward else update).add_to(y, x)
+            if backward:
+                update.transposed.add_to(y, x)
+            else:
+                update.add_to(y, x)
         return y
 
     def _packed_weight(self, backward: bool) -> Tensor:
-        if backward not in self._packed or self._packed[backward][0] is not self.frozen:
-            weight: Tensor = self.weight
-            for a, b, scale in self.frozen:
-                weight = weight.addmm(b, a, alpha=scale)
-            self._packed[backward] = (self.frozen, onednn_layout(weight.T if backward else weight))
-        return self._packed[backward][1]
+        """W with the frozen updates merged in, in oneDNN's layout. It is kept until those updates change."""
+        if backward in self._packed:
+            merged_updates, packed = self._packed[backward]
+            if merged_updates is self.frozen:
+                return packed
+        weight: Tensor = self.weight
+        for update in self.frozen:
+            weight = weight.addmm(update.b, update.a, alpha=update.scale)
+        packed = onednn_layout(weight.T if backward else weight)
+        self._packed[backward] = (self.frozen, packed)
+        return packed
 
 
 class _Project(torch.autograd.Function):
@@ -116,15 +139,24 @@ class _Project(torch.autograd.Function):
         ctx.layer, ctx.update = layer, layer.trained
         y = layer.multiply(x)
         if layer.trained:
-            ctx.save_for_backward(x, layer.trained.add_to(y, x))
+            narrow = layer.trained.add_to(y, x)
+            ctx.save_for_backward(x, narrow)
         return y
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        """The gradients of x, a, b and the layer. The first layer's x needs none: the embeddings are frozen."""
         dy = gradients[0].contiguous()
         dx = ctx.layer.multiply(dy, backward=True) if ctx.needs_input_grad[0] else None
-        if not ctx.update:
+        update = ctx.update
+        if update is None:
             return dx, None, None, None
         x, narrow = ctx.saved_tensors
-        back = dy @ ctx.update.b.to(dy.dtype) if dx is None else ctx.update.transposed.add_to(dx, dy)
-        return dx, (back.T @ x).float() * ctx.update.scale, (narrow.T @ dy).T.float() * ctx.update.scale, None
+        if dx is None:
+            narrow_dy = dy @ update.b.to(dy.dtype)  # [rows, rank]
+        else:
+            # The same product is the first half of adding the update's share to dx.
+            narrow_dy = update.transposed.add_to(dx, dy)
+        da = (narrow_dy.T @ x).float() * update.scale
+        db = (narrow.T @ dy).T.float() * update.scale
+        return dx, da, db, None

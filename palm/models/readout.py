@@ -1,7 +1,7 @@
 """The paper's equation 3: the log-odds of the upward wordings against the downward ones."""
 
 from collections.abc import Sequence
-from functools import reduce
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -11,7 +11,17 @@ from palm.models.loading import Backbone
 from palm.models.prompts import Prompt
 from palm.models.settings import READOUTS, WORDINGS, ModelError, check_choice
 
-Step = tuple[int, int]  # a token to predict: its row in Readout.suffixes and its column in Readout.tokens
+
+class Step(NamedTuple):
+    """One token of a word, to be predicted from the tokens before it."""
+
+    row: int  # in Readout.suffixes
+    column: int  # in Readout.tokens
+
+
+class WordingSteps(NamedTuple):
+    words: list[list[Step]]  # the upward words first
+    n_upward: int
 
 
 class Readout:
@@ -31,44 +41,72 @@ class Readout:
         self.network = backbone.network
         self.suffixes: list[Tokens] = []  # what to append to a prompt, to read the state at its end
         self.tokens: Tokens = []
-        self.wordings: list[tuple[list[list[Step]], int]] = []  # the steps of each word, and how many words are upward
+        self.wordings: list[WordingSteps] = []
 
         spelled = {name: _spell(backbone, up + down) for name, (up, down) in WORDINGS.items()}
         # Room is left for every wording, so that where a long prompt is cut does not depend on which are asked for.
-        self.room = self.network.context - max(len(word) - 1 for words in spelled.values() for word in words)
+        longest = max(len(word) for words in spelled.values() for word in words)
+        self.room = self.network.context - (longest - 1)  # a word's last token is predicted, and never fed in
         for name in wordings:
-            stem = len(reduce(lambda a, b: a[: common_length(a, b)], spelled[name]))
-            if any(len(word) == stem for word in spelled[name]):
+            words = spelled[name]
+            stem = _stem_length(words)
+            if any(len(word) == stem for word in words):
                 raise ModelError(f"the tokenizer cannot tell the words of the {name} wording apart")
-            words = [word if readout == "exact" else word[: stem + 1] for word in spelled[name]]
+            if readout == "first-token":
+                words = [word[: stem + 1] for word in words]
             steps = [[self._step(word, at) for at in range(stem, len(word))] for word in words]
-            self.wordings.append((steps, len(WORDINGS[name].up)))
-        self.normalised = sorted({row for words, _ in self.wordings for word in words for row, _ in word[1:]})
+            self.wordings.append(WordingSteps(steps, n_upward=len(WORDINGS[name].up)))
+        self.softmax_rows = _later_rows(self.wordings)
 
     def _step(self, word: Tokens, at: int) -> Step:
-        if word[:at] not in self.suffixes:
-            self.suffixes.append(word[:at])
-        if word[at] not in self.tokens:
-            self.tokens.append(word[at])
-        return self.suffixes.index(word[:at]), self.tokens.index(word[at])
+        """The step that predicts `word[at]`. Adds its row and its column, if they are new."""
+        suffix, token = word[:at], word[at]
+        if suffix not in self.suffixes:
+            self.suffixes.append(suffix)
+        if token not in self.tokens:
+            self.tokens.append(token)
+        return Step(self.suffixes.index(suffix), self.tokens.index(token))
 
     def log_odds(self, states: Tensor) -> Tensor:
         """[prompts, suffixes, width] -> [prompts, wordings], in float32."""
         states = states.float()
         logits = self.network.logits(states, torch.tensor(self.tokens, device=states.device)).cpu()
         denominators = logits.new_zeros(logits.shape[:2])
-        if self.normalised:
-            denominators[:, self.normalised] = self.network.logits(states[:, self.normalised]).logsumexp(-1).cpu()
-
-        def log_weight(word: list[Step]) -> Tensor:
-            later = sum(logits[:, row, column] - denominators[:, row] for row, column in word[1:])
-            return logits[:, *word[0]] + later
+        if self.softmax_rows:
+            whole_vocabulary = self.network.logits(states[:, self.softmax_rows])
+            denominators[:, self.softmax_rows] = whole_vocabulary.logsumexp(-1).cpu()
 
         scores = []
-        for words, upward in self.wordings:
-            weights = torch.stack([log_weight(word) for word in words], dim=1)
-            scores.append(weights[:, :upward].logsumexp(1) - weights[:, upward:].logsumexp(1))
+        for words, n_upward in self.wordings:
+            weights = torch.stack([_log_weight(word, logits, denominators) for word in words], dim=1)
+            upward, downward = weights[:, :n_upward], weights[:, n_upward:]
+            scores.append(upward.logsumexp(1) - downward.logsumexp(1))
         return torch.stack(scores, dim=1)
+
+
+def _log_weight(word: list[Step], logits: Tensor, denominators: Tensor) -> Tensor:
+    """A word's log-probability, less the terms that cancel in the log-odds.
+
+    [prompts, suffixes, tokens] and [prompts, suffixes] -> [prompts].
+    """
+    first, *later = word
+    first_logit = logits[:, first.row, first.column]
+    later_log_chances = [logits[:, step.row, step.column] - denominators[:, step.row] for step in later]
+    return first_logit + sum(later_log_chances)
+
+
+def _stem_length(words: list[Tokens]) -> int:
+    """How many opening tokens all the words share."""
+    return min(common_length(words[0], word) for word in words)
+
+
+def _later_rows(wordings: list[WordingSteps]) -> list[int]:
+    """The rows that predict a word's later tokens: only their softmax denominators do not cancel."""
+    rows: set[int] = set()
+    for wording in wordings:
+        for word in wording.words:
+            rows.update(step.row for step in word[1:])
+    return sorted(rows)
 
 
 def _spell(backbone: Backbone, words: Sequence[str]) -> list[Tokens]:

@@ -38,7 +38,8 @@ def score_prompts(
     order = sorted(range(len(prompts)), key=lambda i: (prompts[i].ticker, len(prompts[i].text), prompts[i].text))
     for start in range(0, len(order), WINDOW):
         window = order[start : start + WINDOW]
-        waiting = deque(zip(window, _encode(backbone, [prompts[i] for i in window], reader.room), strict=True))
+        encoded = _encode(backbone, [prompts[i] for i in window], reader.room)
+        waiting = deque(zip(window, encoded, strict=True))
         while waiting:
             taken = _take(waiting, budget)
             try:
@@ -58,30 +59,41 @@ def _score(backbone: Backbone, chain: Chain, reader: Readout, prompts: list[Toke
     network = backbone.network
     batch = pack([prompt + suffix for prompt in prompts for suffix in reader.suffixes], network.device)
     with torch.no_grad(), adapted(network, chain):
-        return reader.log_odds(network(batch).unflatten(0, (len(prompts), -1))).numpy()
+        states = network(batch).unflatten(0, (len(prompts), -1))  # [prompts, suffixes, width]
+        return reader.log_odds(states).numpy()
 
 
 def _encode(backbone: Backbone, prompts: list[Prompt], room: int) -> list[Tokens]:
     """Token ids. A prompt longer than `room` loses the end of its article, and keeps its closing sentence."""
     encoded = backbone.encode([str(prompt) for prompt in prompts])
-    for prompt, tokens in zip(prompts, encoded, strict=True):
+    for index, tokens in enumerate(encoded):
         if len(tokens) > room:
-            word, closed = backbone.encode(["news", "news" + prompt.closing])
-            closing = len(closed) - len(word)
-            if closing >= room:
-                raise ModelError(f"a context of {backbone.network.context} tokens is too short for the prompt")
-            del tokens[room - closing : -closing]
+            encoded[index] = _shorten(backbone, prompts[index], tokens, room)
     return encoded
+
+
+def _shorten(backbone: Backbone, prompt: Prompt, tokens: Tokens, room: int) -> Tokens:
+    # The closing sentence is measured after a word, as it stands in a prompt: alone, it can take other tokens.
+    word, word_and_closing = backbone.encode(["news", "news" + prompt.closing])
+    n_closing = len(word_and_closing) - len(word)
+    if n_closing >= room:
+        raise ModelError(f"a context of {backbone.network.context} tokens is too short for the prompt")
+    opening = tokens[: room - n_closing]
+    closing = tokens[len(tokens) - n_closing :]
+    return opening + closing
 
 
 def _take(waiting: deque[tuple[int, Tokens]], budget: int) -> list[tuple[int, Tokens]]:
     """The next prompts, at least one, up to `budget` tokens, and up to twice that if padded to the longest."""
-    taken = [waiting.popleft()]
-    total = longest = len(taken[0][1])
+    taken: list[tuple[int, Tokens]] = []
+    total = longest = 0
     while waiting:
-        length = len(waiting[0][1])
-        total, longest = total + length, max(longest, length)
-        if total > budget or longest * (len(taken) + 1) > 2 * budget:
+        _, tokens = waiting[0]
+        total += len(tokens)
+        longest = max(longest, len(tokens))
+        padded_total = longest * (len(taken) + 1)
+        is_over_budget = total > budget or padded_total > 2 * budget
+        if taken and is_over_budget:
             break
         taken.append(waiting.popleft())
     return taken
@@ -92,4 +104,5 @@ def _batch_tokens(backbone: Backbone) -> int:
     if device.type != "cuda":
         return BATCH_TOKENS
     token_bytes = 64 * head.in_features * head.weight.element_size()  # ChronoGPT's 26 skips, and a layer's workspace
-    return min(CUDA_BATCH_TOKENS, torch.cuda.mem_get_info(device)[0] // 2 // token_bytes)
+    free_bytes, _ = torch.cuda.mem_get_info(device)
+    return min(CUDA_BATCH_TOKENS, free_bytes // 2 // token_bytes)

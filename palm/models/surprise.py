@@ -24,9 +24,8 @@ def surprises(
     for start in range(0, len(words), BATCH):
         before, endings = contexts[start : start + BATCH], words[start : start + BATCH]
         whole = backbone.encode([f"{context} {word}" for context, word in zip(before, endings, strict=True)])
-        lengths = [
-            len(full) - common_length(full, part) for full, part in zip(whole, backbone.encode(before), strict=True)
-        ]
+        alone = backbone.encode(before)
+        lengths = [len(full) - common_length(full, part) for full, part in zip(whole, alone, strict=True)]
         with torch.no_grad(), adapted(network, chain):
             nats = _ending_surprise(network, [tokens[-network.context :] for tokens in whole], lengths)
         if not np.isfinite(nats).all():
@@ -36,12 +35,13 @@ def surprises(
 
 def _ending_surprise(network: Network, sequences: list[Tokens], lengths: list[int]) -> np.ndarray:
     """The summed surprise at each sequence's last `length` tokens. Packing computes their shared context once."""
-    steps = [
-        (row, tokens[:place], tokens[place])
-        for row, (tokens, length) in enumerate(zip(sequences, lengths, strict=True))
-        for place in range(max(1, len(tokens) - length), len(tokens))
-    ]
-    rows, prefixes, targets = zip(*steps, strict=True)
+    rows, prefixes, targets = [], [], []
+    for row, (tokens, length) in enumerate(zip(sequences, lengths, strict=True)):
+        first = max(1, len(tokens) - length)  # nothing predicts a sequence's opening token
+        for place in range(first, len(tokens)):
+            rows.append(row)
+            prefixes.append(tokens[:place])
+            targets.append(tokens[place])
     logits = network.logits(network(pack(prefixes, network.device)))
     losses = torch.nn.functional.cross_entropy(logits, torch.tensor(targets, device=logits.device), reduction="none")
-    return np.bincount(rows, losses.cpu().numpy(), len(sequences))
+    return np.bincount(rows, weights=losses.cpu().numpy(), minlength=len(sequences))  # the sum for each row

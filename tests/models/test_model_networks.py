@@ -90,7 +90,7 @@ def test_a_batch_holds_each_prefix_once_and_shows_every_token_its_own_prefix(seq
     rows = [row for rectangle in batch.rectangles(batch.tokens) for row in rectangle.tolist()]
     visible = [row[: end + 1] for row in rows for end in range(len(row))]
     reads = batch.reads[: len(prefixes)]
-    assert [visible[cell] for cell in batch.homes[reads]] == prefixes
+    assert [visible[slot] for slot in batch.homes[reads]] == prefixes
     assert batch.positions[reads].tolist() == [len(prefix) - 1 for prefix in prefixes]
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
-from palm.models.batches import Batch
+from palm.models.batches import PackedTokens
 from palm.models.files import Config, Weights
 from palm.models.projection import Projection
 
@@ -28,7 +28,7 @@ class Network(nn.Module):
         """The checkpoint's tensors under this module's names, copying none."""
         return weights
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: PackedTokens) -> Tensor:
         raise NotImplementedError
 
     @property
@@ -68,9 +68,12 @@ def embedding(rows: int, width: int) -> nn.Embedding:
 def tie(weights: Weights, embedding_key: str) -> Weights:
     """Let one tensor serve as embedding and output head, if the file holds only one of them, or two equal copies."""
     copies = [weights[key] for key in (embedding_key, "lm_head.weight") if key in weights]
-    if not copies or (len(copies) == 2 and not torch.equal(*copies)):
+    if not copies:
         return weights
-    return weights | dict.fromkeys((embedding_key, "lm_head.weight"), nn.Parameter(copies[0], requires_grad=False))
+    if len(copies) == 2 and not torch.equal(copies[0], copies[1]):
+        return weights
+    shared = nn.Parameter(copies[0], requires_grad=False)
+    return weights | {embedding_key: shared, "lm_head.weight": shared}
 
 
 class Rotation:

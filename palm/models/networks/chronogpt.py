@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from palm.models.batches import Batch
+from palm.models.batches import PackedTokens
 from palm.models.files import Config
 from palm.models.networks import pit
 from palm.models.networks.base import Group, Network, Rotation, embedding
@@ -51,7 +51,7 @@ class ChronoGPT(Network):
     def recognises(config: Config) -> bool:
         return {"vocab_size", "num_layers", "num_heads", "model_dim"} <= config.keys()  # Instruct has no model_type
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: PackedTokens) -> Tensor:
         # A quarter of each head's channels turn with another quarter, the other way from Llama; the rest stay still.
         turning = (1 / 1024) ** torch.linspace(0, 1, self.head_size // 4, device=self.device)
         rotate = Rotation(batch.positions, -torch.cat([turning, torch.zeros_like(turning)]))
@@ -64,7 +64,7 @@ class ChronoGPT(Network):
         for layer, block in enumerate(self.blocks):
             if layer >= half:
                 x = x.addcmul(self.skip_weights[layer - half], skips.pop())
-            x = block(block.mix(x, first), batch, rotate, block is self.blocks[-1], embedded[layer])
+            x = block(block.mix(x, first), batch, rotate, last=block is self.blocks[-1], embedded=embedded[layer])
             if layer < half:
                 skips.append(x)
         return pit.norm(x, self.eps)

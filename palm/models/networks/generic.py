@@ -13,16 +13,16 @@ from torch.nn.functional import linear
 from transformers import AutoModelForCausalLM
 from transformers.pytorch_utils import Conv1D
 
-from palm.models.batches import Batch, pack
+from palm.models.batches import PackedTokens, pack
 from palm.models.networks.base import Network
 from palm.models.projection import Projection
 
 
 class NarrowHead(Projection):
-    cells: Tensor
+    read_slots: Tensor  # in the rectangle that the model is about to be given
 
     def forward(self, input: Tensor) -> Tensor:
-        states = input.flatten(0, 1)[self.cells][None]
+        states = input.flatten(0, 1)[self.read_slots][None]
         if self.weight.dtype == torch.float32:
             return super().forward(states)
         return linear(states.float(), self.weight.float(), None if self.bias is None else self.bias.float())
@@ -47,22 +47,27 @@ class Generic(Network):
                 self.stored_transposed = isinstance(module, Conv1D)
                 _replace(self.model, name, Projection)
         self.eval().requires_grad_(False)
-        first, second = (self(pack([[1, 2, token]], self.device, read_all=True))[0] for token in (3, 4))
+        # What is predicted at the opening token of two sequences that differ only at their end.
+        first = self(pack([[1, 2, 3]], self.device, read_all=True))[0]
+        second = self(pack([[1, 2, 4]], self.device, read_all=True))[0]
         if not torch.allclose(first, second, atol=1e-4 if dtype == torch.float32 else 0.1):
             raise ValueError("it is not a causal language model: later tokens change what it predicts for earlier ones")
 
     def projections(self) -> dict[str, Projection]:
         return {name.removeprefix("model."): layer for name, layer in super().projections().items()}
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: PackedTokens) -> Tensor:
         wanted, order = batch.homes[batch.reads].sort()
-        start, logits = 0, []
+        logits = []
+        start = 0
         for rows in batch.rectangles(batch.tokens):
-            self.lm_head.cells = wanted[(wanted >= start) & (wanted < start + rows.numel())] - start
-            start += rows.numel()
-            if len(self.lm_head.cells):
+            end = start + rows.numel()
+            is_inside = (wanted >= start) & (wanted < end)
+            self.lm_head.read_slots = wanted[is_inside] - start
+            if len(self.lm_head.read_slots) > 0:
                 logits.append(self.model(input_ids=rows, use_cache=False).logits[0])
-        return torch.cat(logits)[order.argsort()]
+            start = end
+        return torch.cat(logits)[order.argsort()]  # from the order of the slots back to that of the reads
 
     def logits(self, states: Tensor, tokens: Tensor | None = None) -> Tensor:
         return states if tokens is None else states[..., tokens]

@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from palm.models.batches import Batch
+from palm.models.batches import PackedTokens
 from palm.models.files import Config, Weights
 from palm.models.networks.base import Group, Network, embedding, tie
 from palm.models.projection import Projection
@@ -29,7 +29,7 @@ class Block(nn.Module):
         self.mlp.c_fc = Projection(width, inner, bias=True)
         self.mlp.c_proj = Projection(inner, width, bias=True)
 
-    def forward(self, x: Tensor, batch: Batch, last: bool) -> Tensor:
+    def forward(self, x: Tensor, batch: PackedTokens, last: bool) -> Tensor:
         q, k, v = self.attn.c_attn(self.ln_1(x)).unflatten(1, (3, self.heads, -1)).unbind(1)
         x = batch.residual(x, last=last) + self.attn.c_proj(batch.attend(q, k, v, last=last))
         return x + self.mlp.c_proj(self.mlp.c_fc.then_gelu(self.ln_2(x)))
@@ -60,8 +60,8 @@ class GPT2(Network):
                 arranged[name] = tensor.t() if ".c_" in name else tensor
         return tie(arranged, "transformer.wte.weight")
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: PackedTokens) -> Tensor:
         x = self.transformer.wte(batch.tokens) + self.transformer.wpe(batch.positions)
         for block in self.transformer.h:
-            x = block(x, batch, block is self.transformer.h[-1])
+            x = block(x, batch, last=block is self.transformer.h[-1])
         return self.transformer.ln_f(x)

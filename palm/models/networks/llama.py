@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import silu
 
-from palm.models.batches import Batch
+from palm.models.batches import PackedTokens
 from palm.models.files import Config, Weights
 from palm.models.networks.base import Group, Network, Rotation, embedding, geometric_frequencies, tie
 from palm.models.projection import Projection
@@ -28,13 +28,23 @@ class Block(nn.Module):
         self.mlp.up_proj = Projection(width, inner)
         self.mlp.down_proj = Projection(inner, width)
 
-    def forward(self, x: Tensor, batch: Batch, rotate: Rotation, last: bool) -> Tensor:
+    def forward(self, x: Tensor, batch: PackedTokens, rotate: Rotation, last: bool) -> Tensor:
         attn, u = self.self_attn, self.input_layernorm(x)
-        q, k, v = (w(u).unflatten(1, (-1, self.head_size)) for w in (attn.q_proj, attn.k_proj, attn.v_proj))
+        heads = (-1, self.head_size)
+        q = attn.q_proj(u).unflatten(1, heads)
+        k = attn.k_proj(u).unflatten(1, heads)
+        v = attn.v_proj(u).unflatten(1, heads)
         x = batch.residual(x, last=last) + attn.o_proj(batch.attend(rotate(q), rotate(k), v, last=last))
         u = self.post_attention_layernorm(x)
         gate, up = self.mlp.gate_proj(u), self.mlp.up_proj(u)
-        return x + self.mlp.down_proj(silu(gate) * up if torch.is_grad_enabled() else silu(gate, inplace=True).mul_(up))
+        return x + self.mlp.down_proj(_swiglu(gate, up))
+
+
+def _swiglu(gate: Tensor, up: Tensor) -> Tensor:
+    """silu(gate) · up. Overwrites `gate`, unless a backward pass may need it."""
+    if torch.is_grad_enabled():
+        return silu(gate) * up
+    return silu(gate, inplace=True).mul_(up)
 
 
 class Llama(Network):
@@ -44,7 +54,9 @@ class Llama(Network):
         self.context = config.get("max_position_embeddings", 2048)
         self.tied = config.get("tie_word_embeddings", False)
         self.head_size = config.get("head_dim") or width // config["num_attention_heads"]
-        self.rope_base = (config | (config.get("rope_parameters") or {})).get("rope_theta", 10000.0)
+        rope: Config = config.get("rope_parameters") or {}
+        top_level_base: float = config.get("rope_theta", 10000.0)  # where older configs keep it
+        self.rope_base = rope.get("rope_theta", top_level_base)
         self.model = Group()
         self.model.embed_tokens = embedding(config["vocab_size"], width)
         self.model.layers = nn.ModuleList(
@@ -63,9 +75,9 @@ class Llama(Network):
         weights = {key: tensor for key, tensor in weights.items() if not key.endswith(".inv_freq")}
         return tie(weights, "model.embed_tokens.weight") if self.tied else weights
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: PackedTokens) -> Tensor:
         rotate = Rotation(batch.positions, geometric_frequencies(self.rope_base, self.head_size, self.device))
         x = self.model.embed_tokens(batch.tokens)
         for block in self.model.layers:
-            x = block(x, batch, rotate, block is self.model.layers[-1])
+            x = block(x, batch, rotate, last=block is self.model.layers[-1])
         return self.model.norm(x)

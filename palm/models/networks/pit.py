@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 from torch.nn.functional import rms_norm
 
-from palm.models.batches import Batch
+from palm.models.batches import PackedTokens
 from palm.models.files import Config, Weights
 from palm.models.networks.base import Group, Network, Rotation, embedding, geometric_frequencies, tie
 from palm.models.projection import Projection
@@ -25,9 +25,12 @@ class Block(nn.Module):
     def values(self, u: Tensor, embedded: Tensor | None) -> Tensor:
         return self.attn.c_v(u)
 
-    def forward(self, x: Tensor, batch: Batch, rotate: Rotation, last: bool, embedded: Tensor | None = None) -> Tensor:
+    def forward(
+        self, x: Tensor, batch: PackedTokens, rotate: Rotation, last: bool, embedded: Tensor | None = None
+    ) -> Tensor:
         u, heads = norm(x, self.eps), (self.heads, -1)
-        q, k = (rotate(norm(w(u).unflatten(1, heads), self.eps)) for w in (self.attn.c_q, self.attn.c_k))
+        q = rotate(norm(self.attn.c_q(u).unflatten(1, heads), self.eps))
+        k = rotate(norm(self.attn.c_k(u).unflatten(1, heads), self.eps))
         v = self.values(u, embedded).unflatten(1, heads)
         x = batch.residual(x, last=last) + self.attn.c_proj(batch.attend(q, k, v, last=last))
         hidden = self.mlp.c_fc(norm(x, self.eps)).relu_()  # in place: fresh tensors this large cost page faults
@@ -59,10 +62,10 @@ class PIT(Network):
     def arrange(self, weights: Weights) -> Weights:
         return tie(weights, "transformer.wte.weight")
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: PackedTokens) -> Tensor:
         # The frequencies are negated because these networks turn the other way from Llama.
         rotate = Rotation(batch.positions, -geometric_frequencies(self.rope_base, self.head_size, self.device))
         x = self.transformer.wte(batch.tokens)
         for block in self.transformer.h:
-            x = block(x, batch, rotate, block is self.transformer.h[-1])
+            x = block(x, batch, rotate, last=block is self.transformer.h[-1])
         return norm(x, self.eps)
