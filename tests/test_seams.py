@@ -65,7 +65,7 @@ def test_scorers_with_equal_settings_are_told_apart_and_an_enforced_one_is_cache
 def test_a_kind_of_row_gets_repeats_corrections_and_withdrawal(store, monkeypatch):
     with duckdb.connect(store.path) as connection:  # what its migration would do
         connection.execute(
-            "create table factors (write_id int, version bigint, is_revision bool, in_force_at timestamptz, "
+            "create table factors (write_id int, version bigint, is_revision bool, time_source text, "
             "factor text, return_date date, value double, available_at timestamptz)"
         )
     monkeypatch.setitem(ROW_KINDS, "factors", RowKind("factors", key=("factor", "return_date"), values=("value",)))
@@ -87,7 +87,7 @@ def test_a_kind_of_row_gets_repeats_corrections_and_withdrawal(store, monkeypatc
 
     def values(when):
         return Vantage(Database(store.path), utc(when)).records(
-            "select value from _in_force('_store.factors', (factor, return_date))"
+            "select value from _in_force('_store.factors', (factor, return_date), value)"
         )
 
     ingest(0.03, known="2020-02-03")
@@ -99,6 +99,6 @@ def test_a_kind_of_row_gets_repeats_corrections_and_withdrawal(store, monkeypatc
     ingest(0.03, known="2020-03-02")
     assert [values(when) for when in ("2020-01-03", "2020-02-03", "2020-03-02")] == [
         [{"value": 0.02}],
-        [],
+        [{"value": 0.02}],
         [{"value": 0.03}],
     ]

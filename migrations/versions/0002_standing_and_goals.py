@@ -16,6 +16,7 @@ revision = "0002"
 down_revision = "0001"
 
 Instant = sa.DateTime(timezone=True)
+VERSIONED = ("articles", "returns", "scores")
 STUDY_DATES = ("start", "asof", "until", "validate_from")
 ZONELESS_MIDNIGHT = re.compile(r"(\d{4}-?\d\d-?\d\d)[ T]00(:?00(:?00(\.0+)?)?)?")
 
@@ -23,6 +24,7 @@ ZONELESS_MIDNIGHT = re.compile(r"(\d{4}-?\d\d-?\d\d)[ T]00(:?00(:?00(\.0+)?)?)?"
 def upgrade() -> None:
     _add_columns()
     _add_tables()
+    _name_time_sources()
     _classify_runs()
     _date_scores()
     _record_goals()
@@ -30,11 +32,11 @@ def upgrade() -> None:
 
 
 def _add_columns() -> None:
+    for table in (*VERSIONED, "repeats"):
+        op.add_column(table, sa.Column("time_source", sa.String))
     op.add_column("repeats", sa.Column("lacks", sa.String))
     op.add_column("articles", sa.Column("has_exact_times", sa.Boolean))
-    op.add_column("returns", sa.Column("in_force_at", Instant))
     op.add_column("returns", sa.Column("is_withheld", sa.Boolean, nullable=False, server_default="false"))
-    op.add_column("scores", sa.Column("in_force_at", Instant))
     op.add_column("scores", sa.Column("known_at", Instant))
     op.add_column("scores", sa.Column("drawn_at", Instant))
     op.add_column("scores", sa.Column("is_dropped", sa.Boolean, nullable=False, server_default="false"))
@@ -72,6 +74,14 @@ def _add_tables() -> None:
         sa.Column("data_load", sa.Integer, nullable=False),
         sa.Column("state", sa.String, nullable=False),
     )
+
+
+def _name_time_sources() -> None:
+    """In format 0001 an article's newest version held the time that counted, as one from a named column does now."""
+    op.execute("update articles set time_source = 'named' where is_revision")
+    live = "select write_id from loads where (detail ->> 'live') = 'true'"
+    for table in ("articles", "returns"):
+        op.execute(f"update {table} set time_source = 'live' where write_id in ({live})")
 
 
 def _classify_runs() -> None:
@@ -140,6 +150,20 @@ def _record_goals() -> None:
         inner join runs using (write_id, run_id)
         where not is_declared
         window so_far as (partition by run_id order by write_id)
+        """
+    )
+    # A sample's last date may have been drawn whole and then cut by --until. Only that date is taken to reach its
+    # close, so that a job which was killed can still be resumed as of its own time.
+    op.execute(
+        """
+        insert into goals by name
+        select goals.* replace (
+            until_at - interval 1 microsecond as after_at,
+            greatest(until_at, drawn_at - interval 1 microsecond) as reach_at
+        )
+        from goals
+        inner join (select write_id, max(drawn_at) as drawn_at from scores group by write_id) using (write_id)
+        where drawn_at is not null
         """
     )
 

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from palm.gains import with_t_interval
-from pitstore import InputError, View
+from pitstore import InputError, LookaheadError, View
 from pitstore.terms import SAFE_TARGETS
 
 
@@ -15,12 +15,15 @@ def compare(view: View, run: str, base_run: str) -> pd.DataFrame:
     view = view.pinned()
     targets = dict.fromkeys([view.target, *SAFE_TARGETS])
     gains = pd.concat([view.with_target(target).compare(run, base_run) for target in targets], ignore_index=True)
+    assurance, caveats = view.assess([run, base_run])
     if not gains["days"].any():
+        for caveat in caveats:
+            if caveat.kind == "tainted":
+                raise LookaheadError(str(caveat))
         raise InputError(
             f"{run} and {base_run} share no day with 8 articles that both scored, 4 distinct scores and known returns. "
             "Score both on the same window, with the same --per-day."
         )
-    assurance, caveats = view.assess([run, base_run])
     gains = with_t_interval(gains).assign(
         assurance=assurance[run],
         base_assurance=assurance[base_run],

@@ -37,7 +37,15 @@ def _complete_pass(tasks: Sequence[Task], machine: Machine) -> None:
         for place, task in enumerate(tasks):
             scores, unsaved[place] = pd.DataFrame(unsaved[place], columns=["article_id", "score", "key"]), []
             plan, is_last = task.plan, is_complete and task.is_last
-            plan.view.recorder.record_scores(plan.run, task.checkpoint, scores, notes, task.goal, is_last=is_last)
+            plan.view.recorder.record_scores(
+                plan.run,
+                task.checkpoint,
+                scores,
+                notes,
+                task.goal,
+                is_last=is_last,
+                has_surplus=plan.progress.has_surplus,
+            )
 
     try:
         for place, key, score in _results(tasks, machine):

@@ -1,5 +1,6 @@
 """`palm signals`: the latest trading date's ranking of tickers, before any return exists."""
 
+import logging
 from datetime import datetime, timedelta
 
 import pandas as pd
@@ -22,6 +23,7 @@ NEWEST_ARTICLE = """
     where ($feeds is null or feed in $feeds::varchar[]) and ($tickers is null or ticker in $tickers::varchar[])
 """
 LONGEST_CLOSURE = timedelta(days=31)
+log = logging.getLogger(__name__)
 
 
 def signals(view: View, run: str, *, device: str | None = None) -> pd.DataFrame:
@@ -30,6 +32,8 @@ def signals(view: View, run: str, *, device: str | None = None) -> pd.DataFrame:
     The scores go to the run RUN-signals, so that RUN keeps to its sample. Outside scores are ranked as they stand.
     """
     state = view.run(run)
+    for caveat in view.assess(run).caveats:
+        log.warning("%s", caveat)
     if state.scorer is not None:
         run = _score_latest(view.pinned(), state, Machine(device))
     ranking = view.unpinned().arrow(RANKING, [run]).to_pandas()

@@ -97,6 +97,7 @@ class _Walker:
     machine: Machine
 
     def score(self, pieces: list[Piece]) -> list[TaskSize]:
+        self._restore_lost_adapters()
         sizes = []
         for piece in pieces:
             adapter = self._adapter(piece)
@@ -109,6 +110,12 @@ class _Walker:
                 sizes.append(task.size())
         return sizes
 
+    def _restore_lost_adapters(self) -> None:
+        view = self.adapted.view
+        for adapter in self.adapted.progress.checkpoints:
+            if adapter.cutoff <= view.asof and not local_weights(adapter):
+                restore(view.earlier(adapter.cutoff), adapter, self.fit_settings, self.machine)
+
     def _adapter(self, piece: Piece) -> Checkpoint | None:
         """The piece's adapter, found by a name that depends on the walk's settings but not on the store's text.
 
@@ -119,7 +126,7 @@ class _Walker:
         has_work = not self.adapted.lacking(piece.articles).empty
         for adapter in then.unpinned().checkpoints(include_tainted=True):
             if (adapter.name, adapter.cutoff) == (name, then.asof):
-                if has_work and not local_weights(adapter):
+                if has_work and not local_weights(adapter):  # it had no scores yet, or came out differently
                     return restore(then, adapter, self.fit_settings, self.machine)
                 return adapter
         if not has_work:

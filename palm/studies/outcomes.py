@@ -87,9 +87,13 @@ class OutcomeLog:
         reached = datetime.fromisoformat(outcome.cut_at) if outcome.cut_at else cell.variant.settings.until
         if reached > self._view.asof:
             return True  # it has gone further than this view sees
-        if outcome.data_load < self._data_load:
+        if outcome.data_load < self._data_load or outcome.adapter in self._lost_adapters:
             return False
         return outcome.cut_at is None or self._newest_article <= reached
+
+    @cached_property
+    def _lost_adapters(self) -> set[str]:
+        return {model.name for model in self._view.checkpoints() if model.parent and not model.directory.is_dir()}
 
     @cached_property
     def _newest_article(self) -> datetime:

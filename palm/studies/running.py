@@ -51,7 +51,7 @@ def study(
 
     headline = parsed.variants[0].settings
     machine = replace(machine, precision=headline.precision, norm_eps=headline.norm_eps)
-    outcome_log = OutcomeLog(inputs.strict, parsed, everything)
+    outcome_log = OutcomeLog(inputs.given, parsed, everything)
     jobs = _jobs(inputs, everything, cells, outcome_log, keep_weights)
     if dry_run:
         return size_up(parsed, inputs, cells, jobs, machine)

@@ -23,7 +23,7 @@ from pitstore.storage.database import Database
 SHORTEST_SUMMARY = 40
 SWALLOWED_RECORD = r"\n.*(\t|\d[-/.]\d\d?[-/.]\d|\d{8})"  # a later line of a text holds a tab or a date
 MIDNIGHTS = "stamps at midnight (as written, or in UTC, market or Pacific time) that count from the end of that day"
-MIDNIGHTS_ADVICE = f"{MIDNIGHTS}; --exact-times says that such clocks are true"
+MIDNIGHTS_ADVICE = f"{MIDNIGHTS}; if such clocks are true, withdraw this load and pass --exact-times"
 UNREAD_CLOCKS = "rows taken as date-only, because their clock is not written as 9:30"
 UNCORRECTED = "timed rows of FNSPID that cannot be corrected without its Url column, and may be 8 hours early"
 TIMES = ("published_at", "available_at", "other_published_at", "literal_at")

@@ -5,15 +5,31 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from string import Template
+from typing import NamedTuple
 
 from pitstore.storage import resources
 
 PARAMETERS = "parameters"  # the folder of the macros whose `$name` a vantage fills in
+SHORTCUTS = "shortcuts"  # the folder of simpler definitions, each for as long as the condition in its first line holds
 
 
 @cache
 def _files() -> dict[str, Path]:
-    return {file.stem: file for file in sorted(resources.folder("sql").rglob("*.sql"))}
+    return {file.stem: file for file in sorted(resources.folder("sql").rglob("*.sql")) if file.parent.name != SHORTCUTS}
+
+
+class Shortcut(NamedTuple):
+    condition: str
+    definition: str
+
+
+@cache
+def shortcuts() -> dict[str, Shortcut]:
+    found = {}
+    for file in (resources.folder("sql") / SHORTCUTS).glob("*.sql"):
+        first_line, _, definition = file.read_text("utf-8").partition("\n")
+        found[file.stem] = Shortcut(first_line.removeprefix("-- While:"), definition)
+    return found
 
 
 @cache

@@ -98,8 +98,10 @@ class Vantage:
             "cost_bps": repr(float(measuring.cost_bps)),
             "compared_runs": f"[{', '.join(map(literal, measuring.pair))}]",
         }
-        if needed:
-            connection.execute(";\n".join(relations.statement(name, parameters) for name in needed))
+        statements = {name: relations.statement(name, parameters) for name in needed}
+        statements |= _shortcuts_that_hold(connection, needed)
+        if statements:
+            connection.execute(";\n".join(statements.values()))
 
     def _chosen_runs(self, connection: Connection) -> str:
         """A condition on run ids, as literals, so that it reaches the scan of the scores through any view."""
@@ -108,3 +110,13 @@ class Vantage:
         query = "select distinct run_id from _store.runs where name in ?::varchar[]"
         ids = [str(row["run_id"]) for row in records(connection, query, [list(self.runs)])]
         return f"id in ({', '.join(ids)})" if ids else "false"
+
+
+def _shortcuts_that_hold(connection: Connection, needed: list[str]) -> dict[str, str]:
+    """Planning a timeline takes longer than most queries do, so it is left out where a store has no use for it."""
+    offered = {name: shortcut for name, shortcut in relations.shortcuts().items() if name in needed}
+    if not offered:
+        return {}
+    conditions = ", ".join(f"{shortcut.condition} as {name}" for name, shortcut in offered.items())
+    [holds] = records(connection, f"select {conditions}")
+    return {name: shortcut.definition for name, shortcut in offered.items() if holds[name]}

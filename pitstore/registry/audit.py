@@ -169,7 +169,12 @@ def _check_weights(audit: Audit, checkpoint: Checkpoint) -> str:
     if directory is None:
         audit.breaches.append(f"The files of {checkpoint.name} are not in {checkpoint.path}. Repeat its fit.")
         return "MISSING"
-    if digests.fingerprint(directory) != checkpoint.fingerprint:
+    try:
+        fingerprint = digests.fingerprint(directory)
+    except PermissionError:
+        audit.remarks.append(f"The weights of {checkpoint.name} are closed to this user, so they were not checked.")
+        return "not checked"
+    if fingerprint != checkpoint.fingerprint:
         audit.breaches.append(f"The files of {checkpoint.name} in {checkpoint.path} do not match its fingerprint.")
         return "CHANGED"
     return "match"

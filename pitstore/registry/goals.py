@@ -14,7 +14,7 @@ is `reach_at`, unless the job's as-of time comes first. A run has gone further t
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from pitstore import times
@@ -56,8 +56,8 @@ UNDONE = """
     insert into _store.goals by name
     select distinct lost.* replace ($write_id as write_id, null as checkpoint_id, 'undone' as state)
     from (from _goals_before anti join _goals using (write_id, run_id)) as lost
-    where lost.run_id in (select run_id from _goals)
-        and (_is_loaded(lost.write_id) or lost.write_id < (select max(write_id) from _goals where run_id = lost.run_id))
+    where _is_loaded(lost.write_id)  -- its checkpoint has gone
+        or lost.write_id < (select max(write_id) from _goals where run_id = lost.run_id)
 """
 
 
@@ -86,6 +86,7 @@ class Progress:
 
     lacking: frozenset[str]  # the articles to score
     n_settled: int  # others that it lacks, but where it has gone further than this job sees
+    has_surplus: bool  # scores that have left the sample
     is_complete: bool  # there is nothing to score, to drop or to finish
     has_holes: bool  # a withdrawal has taken scores out of it
     checkpoints: list[Checkpoint]  # those that have given it scores, whatever their time or standing
@@ -98,34 +99,51 @@ def set_goal(vantage: Vantage, after: times.When | None, until: times.When | Non
         dates = sampling.whole_dates(connection, selection) if sample.per_day else selection
         drawn = sampling.query(connection, dates, sampling.ARTICLES)
         reach_at = _reach(connection, selection)
+        seen_at = vantage.asof
+        if seen_at > datetime.now(UTC):  # as with today's date: the job cannot have seen what has yet to come
+            seen_at = max(datetime.now(UTC), _last_article(connection, dates) or times.START_OF_TIME)
+            selection = replace(selection, until=min(selection.until, seen_at))
     is_inside = drawn["available_at"].between(selection.after, selection.until, inclusive="right")
     return Goal(
         selection,
         articles=drawn[is_inside].reset_index(drop=True),
-        dates=replace(dates, until=min(dates.until, vantage.asof)),
+        dates=replace(dates, until=min(dates.until, seen_at)),
         drawn=drawn[["article_id"]],
         open_after=selection.after,
-        seen_at=vantage.asof,
-        reach_at=min(reach_at, vantage.asof),
+        seen_at=seen_at,
+        reach_at=min(reach_at, seen_at),
         data_load=data_load,
     )
 
 
 def _reach(connection: Connection, selection: Selection) -> datetime:
     """The window's last article, sampled or not. A sample of it depends on the rest of its trading date too."""
-    everything = replace(selection, sample=replace(selection.sample, per_day=None))
-    last = sampling.query(connection, everything, "select max(available_at) as at from selected")["at"].dropna()
-    if last.empty:
+    last = _last_article(connection, selection)
+    if last is None:
         return selection.after
-    covered = replace(selection, until=last.iloc[0].to_pydatetime())
-    return sampling.whole_dates(connection, covered).until if selection.sample.per_day else covered.until
+    return sampling.whole_dates(connection, replace(selection, until=last)).until if selection.sample.per_day else last
+
+
+def _last_article(connection: Connection, selection: Selection) -> datetime | None:
+    everything = replace(selection, sample=replace(selection.sample, per_day=None))
+    last = sampling.query(connection, everything, "select max(available_at) as last_at from selected")[
+        "last_at"
+    ].dropna()
+    return last.iloc[0].to_pydatetime() if len(last) else None
 
 
 def progress(database: Database, run: Run, goal: Goal) -> Progress:
     with Vantage.omniscient(database).connect("_runs", "_gaps", LACKING, SURPLUS) as connection:
         run_id = runs.find(connection, run).run_id
         if run_id is None:
-            return Progress(frozenset(goal.articles["article_id"].tolist()), 0, False, False, [])
+            return Progress(
+                frozenset(goal.articles["article_id"].tolist()),
+                0,
+                has_surplus=False,
+                is_complete=False,
+                has_holes=False,
+                checkpoints=[],
+            )
         connection.register("_wanted", goal.articles[["article_id", "available_at"]])
         missing = arrow(connection, LACKING, goal.parameters(run_id)).to_pandas()
         gaps = {row["state"] for row in records(connection, "select state from _gaps where run_id = ?", [run_id])}
@@ -135,6 +153,7 @@ def progress(database: Database, run: Run, goal: Goal) -> Progress:
     return Progress(
         lacking,
         n_settled=len(missing) - len(lacking),
+        has_surplus=has_surplus,
         is_complete=not (lacking or has_surplus or gaps),
         has_holes="undone" in gaps,
         checkpoints=list(map(Checkpoint.from_row, scored_by)),

@@ -99,12 +99,15 @@ class Recorder:
         goal: Goal | None = None,
         *,
         is_last: bool = False,
+        has_surplus: bool = False,
     ) -> int:
         """Append scores (article_id, score, and optionally key). One ineligible row refuses them all.
 
         With a `goal`, the run is unfinished until a call that `is_last`. Returns how many were new or changed.
         """
-        return scores.record(self._vantage, run, checkpoint, frame, notes or {}, goal, is_last=is_last)
+        return scores.record(
+            self._vantage, run, checkpoint, frame, notes or {}, goal, is_last=is_last, has_surplus=has_surplus
+        )
 
     def record_verdict(self, checkpoint: Named, verdict: str, p_value: float | None, evidence: dict[str, Any]) -> None:
         """Record a test of a checkpoint's cutoff against the view's text. A contradiction taints the checkpoint."""

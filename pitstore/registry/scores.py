@@ -81,12 +81,14 @@ def record(
     goal: Goal | None = None,
     *,
     is_last: bool = False,
+    has_surplus: bool = False,
 ) -> int:
     """Append scores (article_id, score, key) as one load. Returns how many were new or changed.
 
-    A job passes its goal. With its last scores, which may be none, it leaves the run as the goal's sample has it.
+    A job passes its goal. Scores that have left the goal's sample are dropped at once if it knows of such a surplus,
+    and in any case with its last scores, which may be none.
     """
-    if scores.empty and not is_last:
+    if scores.empty and not (is_last or has_surplus):
         return 0
     if goal and goal.seen_at > vantage.asof:
         raise LookaheadError(f"This goal was set as of {vantage.show(goal.seen_at)}, which is after the view's time.")
@@ -98,7 +100,7 @@ def record(
         with Vantage.omniscient(vantage.database).connect(*RELATIONS, write=True, connection=connection):
             save = _Save(connection, source, run, lineage[-1].name)
             n_scored = save.add_offered(goal)
-            n_dropped = save.drop_surplus(goal) if goal and is_last else 0
+            n_dropped = save.drop_surplus(goal) if goal and (is_last or has_surplus) else 0
             finishes_run = save.conclude(goal, n_scored, notes, is_last=is_last)
             if not (n_scored or n_dropped or finishes_run):
                 connection.rollback().begin()  # a write that changes nothing is no load

@@ -90,7 +90,7 @@ def _absence(checkpoint: Checkpoint) -> str:
     if checkpoint.training:
         return (
             f"The adapter {checkpoint.name!r} is not in {checkpoint.path}. That folder moves with the store. "
-            f"If it is lost, repeat the fit with --load {checkpoint.training['load']}."
+            f"If it is lost, repeat its walk or study, or its fit with --load {checkpoint.training['load']}."
         )
     if checkpoint.source:
         return f"{checkpoint.source} holds no weights (*.safetensors or pytorch_model.bin) for {checkpoint.name!r}."

@@ -154,9 +154,12 @@ class Database:
     @contextmanager
     def attached(self, connection: Connection, *, write: bool) -> Iterator[None]:
         """Wait for both our lock and DuckDB's own, which a program other than pitstore may hold."""
-        for _ in self.locks.attempts():
-            with self.locks.try_writing() if write else self.locks.try_reading() as is_ours:
+        attempts = self.locks.attempts_to_write() if write else self.locks.attempts()
+        try_locking = self.locks.try_writing if write else self.locks.try_reading
+        for _ in attempts:
+            with try_locking() as is_ours:
                 if is_ours and self._try_attaching(connection, write):
+                    attempts.close()
                     try:
                         yield
                     finally:

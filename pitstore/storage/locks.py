@@ -1,7 +1,15 @@
 """Taking turns at a store. DuckDB allows one writer or many readers, and fails instead of waiting.
 
-Whoever waits holds nothing, so only a write that is under way can keep a reader waiting. The lock files are made by
-the first write. A reader creates nothing: where they are missing or closed to it, it locks the store's folder instead.
+A writer that waits for a slow query keeps no reader waiting. But queries that overlap could shut it out for ever. So
+once all those that were running when it came have ended, its write is under way: for about a second, no new one starts.
+
+The first write makes the lock files. A reader creates nothing: where they are missing or closed to it, it locks the
+store's folder instead.
+
+    store     shared by readers, or held by one writer
+    ingest    held by the one ingest or withdrawal
+    waiting   shared by the writers that wait; touched when one of them takes its turn
+    earlier   shared by the readers that came while no writer was waiting
 """
 
 import fcntl
@@ -9,14 +17,15 @@ import itertools
 import logging
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from pitstore.errors import StoreError
 from pitstore.terminal import printable
 
 SILENT_SECONDS = 1.5
+TURN_SECONDS = 1.2
 SECONDS_BETWEEN_TRIES = 0.002
 log = logging.getLogger(__name__)
 
@@ -43,7 +52,13 @@ class Locks:
     def try_reading(self) -> Iterator[bool]:
         lock = self._folder / "store"
         if os.access(lock, os.R_OK):
-            with _try(lock, fcntl.LOCK_SH) as is_ours:
+            is_writer_waiting = self._is_held("waiting")
+            if is_writer_waiting and 0 <= time.time() - (self._folder / "waiting").stat().st_mtime < TURN_SECONDS:
+                yield False
+                return
+            with _try(lock, fcntl.LOCK_SH) as is_ours, ExitStack() as stack:
+                if not is_writer_waiting:
+                    self._share(stack, "earlier")
                 yield is_ours
         elif os.access(self._store.parent, os.R_OK):
             with _try(self._store.parent, fcntl.LOCK_SH) as is_ours:
@@ -61,7 +76,7 @@ class Locks:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        for _ in self.attempts():
+        for _ in self.attempts_to_write():
             with self.try_writing() as is_ours:
                 if is_ours:
                     yield
@@ -78,7 +93,7 @@ class Locks:
                     yield
                     return
 
-    def attempts(self, lock: str = "store") -> Iterator[int]:
+    def attempts(self, lock: str = "store") -> Generator[int, None, None]:
         """Count for as long as the caller keeps trying, and soon say who is in the way."""
         started, has_spoken = time.monotonic(), False
         for attempt in itertools.count():
@@ -90,9 +105,33 @@ class Locks:
                 has_spoken = True
             time.sleep(SECONDS_BETWEEN_TRIES)
 
+    def attempts_to_write(self) -> Generator[int, None, None]:
+        """`attempts`, taking a turn from the readers when it is due. After a turn in vain it waits twice as long."""
+        with ExitStack() as stack:
+            is_queued, next_turn, pause = False, time.monotonic(), TURN_SECONDS
+            for attempt in self.attempts():
+                yield attempt
+                is_queued = is_queued or self._share(stack, "waiting")
+                if is_queued and time.monotonic() >= next_turn and not self._is_held("earlier"):
+                    with suppress(PermissionError):
+                        (self._folder / "waiting").touch()
+                    pause *= 2
+                    next_turn = time.monotonic() + pause
+
+    def _share(self, stack: ExitStack, lock: str) -> bool:
+        file = self._folder / lock
+        return os.access(file, os.R_OK) and stack.enter_context(_try(file, fcntl.LOCK_SH))
+
+    def _is_held(self, lock: str) -> bool:
+        file = self._folder / lock
+        if not os.access(file, os.R_OK):
+            return False
+        with _try(file, fcntl.LOCK_EX) as is_ours:
+            return not is_ours
+
     def _make_files(self) -> bool:
         """Make the lock files, once no reader is relying on the lock of the folder. Returns whether they exist."""
-        files = [self._folder / "ingest", self._folder / "store"]
+        files = [self._folder / lock for lock in ("ingest", "waiting", "earlier", "store")]
         try:
             if all(file.exists() for file in files):
                 return True
@@ -101,6 +140,7 @@ class Locks:
                     self._folder.mkdir(exist_ok=True)
                     for file in files:
                         file.touch()
+                    os.utime(self._folder / "waiting", (0, 0))  # nobody has taken a turn
                 return is_ours
         except OSError as error:
             raise StoreError(f"Cannot write to the store in {self._store.parent}: {error.strerror}.") from None

@@ -26,12 +26,14 @@ class RowKind:
     identified: str = "from _chunk"  # the rows, with their key
     one_per_key: str | None = None  # from `identified`; by default, the last to arrive, at the latest time
     matching: str | None = None  # a statement that gives rows of `_incoming` the key under which they are stored
-    held: str | None = None  # `old` for each key of `_incoming`; by default, its newest version
+    held: str | None = None  # `old` for each key, from `_history`; by default, its newest version
     applies: str | None = None  # other rows are ignored
     has_new_value: str | None = None  # by default, any of `values` differs
     has_new_detail: str = "false"  # worth a version, though neither the value nor the time has changed
-    keeps_time: str = "false"
-    derived: dict[str, str] = field(default_factory=dict)  # columns that are not simply `new`'s; see `settled_at`
+    given_time: str | None = None  # the time that the row stands for; by default, its own
+    derived: dict[str, str] = field(
+        default_factory=dict
+    )  # columns that are not simply `new`'s; `own_time` is the row's time
     bulky: tuple[str, ...] = ()  # columns that skip the comparison and the sort
 
 
@@ -47,6 +49,7 @@ def _article_id(stamp: str) -> str:
     return f"md5(concat_ws(chr(31), feed, ticker, epoch_us({stamp}), text))::uuid"
 
 
+_HAS_NEW_ID = "least(new.vendor_id, old.vendor_id) is distinct from old.vendor_id"
 # A midnight can be read as a day or as an instant, and the two readings give different ids. So a row also brings its
 # other reading, and is a repeat of an article that an ingest under other rules has stored that way.
 ARTICLES = declare(
@@ -56,44 +59,54 @@ ARTICLES = declare(
         chunk_rows=122_880,
         chunk_bytes=64 * 2**20,
         identified=f"""
-        select
-            {_article_id("published_at")} as article_id,
-            if(other_published_at is null, null, {_article_id("other_published_at")}) as other_id,
-            * exclude (text)
-        from _chunk
-    """,
+            select
+                {_article_id("published_at")} as article_id,
+                if(other_published_at is null, null, {_article_id("other_published_at")}) as other_id,
+                * exclude (text)
+            from _chunk
+        """,
         # Copies keep the latest time and the lowest vendor's id, however they are split between files.
         one_per_key="""
-        select distinct on (article_id) * replace (min(vendor_id) over (partition by article_id) as vendor_id)
-        from _identified
-        order by available_at desc, is_date_only desc
-    """,
+            select distinct on (article_id) * replace (min(vendor_id) over (partition by article_id) as vendor_id)
+            from _identified
+            order by available_at desc, is_date_only desc
+        """,
         matching="""
-        update _incoming set article_id = other_id, published_at = other_published_at
-        from _articles as twin
-        where other_id is not null
-            and twin.article_id = other_id
-            and twin.has_exact_times is distinct from _incoming.has_exact_times
-            and _incoming.article_id not in (select article_id from _articles semi join _incoming using (article_id))
-    """,
-        held="""
-        select article_id, version, write_id, available_at, is_date_only, vendor_id, has_exact_times
-        from _articles
-        semi join _incoming using (article_id)
-    """,
+            update _incoming set article_id = other_id, published_at = other_published_at
+            from _articles as twin
+            where other_id is not null
+                and twin.article_id = other_id
+                and twin.has_exact_times is distinct from _incoming.has_exact_times
+                and _incoming.article_id not in (
+                    select article_id from _articles semi join _incoming using (article_id)
+                )
+        """,
         has_new_value="false",
-        has_new_detail="least(new.vendor_id, old.vendor_id) is distinct from old.vendor_id",
-        # Format 0001 took some midnights as instants. Reading them as days is no reason to move what it stored.
-        keeps_time="old.has_exact_times is null and old.available_at between new.literal_at and new.available_at",
+        has_new_detail=_HAS_NEW_ID,
+        # Format 0001 took some midnights as instants, and reading them as days is no reason to move what it stored.
+        # A version that brings a vendor's id has to be the one that shows, so it keeps up with the time.
+        given_time=f"""
+            case
+                when old.has_exact_times is null and old.settled_at between new.literal_at and new.available_at
+                    then old.settled_at
+                when {_HAS_NEW_ID} and not new.is_stated then greatest(new.available_at, old.settled_at)
+                else new.available_at
+            end
+        """,
         derived={
-            "utc_day": "_utc_day(settled_at)",
+            "utc_day": "_utc_day(own_time)",
             "vendor_id": "least(new.vendor_id, old.vendor_id)",
-            "is_date_only": "if(settled_at = old.available_at, old.is_date_only, new.is_date_only)",
+            "is_date_only": "if(own_time = old.available_at, old.is_date_only, new.is_date_only)",
             "has_exact_times": "if(old.version is null, new.has_exact_times, old.has_exact_times)",
         },
         bulky=("text",),
     )
 )
+
+
+def _is_same(column: str) -> str:
+    return f"coalesce(abs(new.{column} - old.{column}) <= 1e-12, false)"
+
 
 # `left_out` is a change in price that the file shows to be no return, such as a split. If that very change is stored,
 # it goes. Another value, which a better file gave, stays. Vendors round differently, so a jump need only be close.
@@ -113,47 +126,52 @@ RETURNS = declare(
         order="end_date",
         # arg_max skips nulls, so each value is the last that was given.
         one_per_key="""
-        select
-            ticker,
-            end_date,
-            any_value(start_date) as start_date,
-            arg_max(close_close, place) as close_close,
-            arg_max(open_close, place) as open_close,
-            arg_max(left_out, place) as left_out,
-            max(available_at) as available_at,
-            arg_max(is_stated, available_at) as is_stated
-        from _identified
-        group by ticker, end_date
-    """,
+            select
+                ticker,
+                end_date,
+                any_value(start_date) as start_date,
+                arg_max(close_close, place) as close_close,
+                arg_max(open_close, place) as open_close,
+                arg_max(left_out, place) as left_out,
+                max(available_at) as available_at,
+                arg_max(is_stated, available_at) as is_stated
+            from _identified
+            group by ticker, end_date
+        """,
         held="""
-        select
-            ticker,
-            end_date,
-            max(version) as version,
-            max(write_id) as write_id,
-            arg_max(available_at, version) as available_at,
-            arg_max_null(close_close, version) filter (close_close is not null or is_withheld) as close_close,
-            arg_max(open_close, version) as open_close,
-            arg_max(is_withheld, version) as is_withheld,
-            arg_max(close_close is null, version) as newest_lacks_close_close,
-            arg_max(open_close is null, version) as newest_lacks_open_close
-        from _store.returns
-        semi join _incoming using (ticker, end_date)
-        where _is_loaded(write_id)
-        group by ticker, end_date
-    """,
+            select
+                ticker,
+                end_date,
+                max(version) as version,
+                max(write_id) as write_id,
+                arg_max(available_at, version) as available_at,
+                arg_max(settled_at, version) as settled_at,
+                arg_max_null(if(is_withheld, null, close_close), version)
+                    filter (close_close is not null or is_withheld) as close_close,
+                arg_max(open_close, version) as open_close,
+                arg_max(is_withheld, version) as is_withheld,
+                arg_max(close_close is null or is_withheld, version) as newest_lacks_close_close,
+                arg_max(open_close is null, version) as newest_lacks_open_close
+            from _history
+            group by ticker, end_date
+        """,
         applies=f"coalesce(new.close_close, new.open_close) is not null or old.is_withheld or {_IS_WITHHELD}",
         has_new_value=f"""
-        (new.close_close is not null and coalesce(abs(new.close_close - old.close_close) > 1e-12, true))
-        or (new.open_close is not null and coalesce(abs(new.open_close - old.open_close) > 1e-12, true))
-        or {_IS_WITHHELD}
-    """,
+            (new.close_close is not null and not {_is_same("close_close")})
+            or (new.open_close is not null and not {_is_same("open_close")})
+            or {_IS_WITHHELD}
+        """,
         # A repeat points to the newest version, so that one has to hold all that the row brings.
         has_new_detail="""
-        (new.close_close is not null and old.newest_lacks_close_close)
-        or (new.open_close is not null and old.newest_lacks_open_close)
-    """,
-        derived={"is_withheld": _IS_WITHHELD},
+            (new.close_close is not null and old.newest_lacks_close_close)
+            or (new.open_close is not null and old.newest_lacks_open_close)
+        """,
+        # A value that differs only by rounding is stored as the same, and a withheld one as the value that goes.
+        derived={
+            "close_close": f"if({_IS_WITHHELD} or {_is_same('close_close')}, old.close_close, new.close_close)",
+            "open_close": f"if({_is_same('open_close')}, old.open_close, new.open_close)",
+            "is_withheld": _IS_WITHHELD,
+        },
     )
 )
 
@@ -166,9 +184,9 @@ SCORES = declare(
         time="known_at",
         identified="select * replace (article_id::uuid as article_id, key::uuid as key) from _chunk",
         has_new_value="""
-        new.is_dropped != old.is_dropped
-        or new.checkpoint_id != old.checkpoint_id
-        or (new.score != old.score and coalesce(new.key != old.key, true))
-    """,
+            new.is_dropped != old.is_dropped
+            or new.checkpoint_id != old.checkpoint_id
+            or (new.score != old.score and coalesce(new.key != old.key, true))
+        """,
     )
 )

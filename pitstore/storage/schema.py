@@ -25,13 +25,7 @@ class Versioned:
 
     version: Mapped[int] = mapped_column(sa.BigInteger)  # write_id * 2^32 + the row's place in its write
     is_revision: Mapped[bool]  # its key was there already
-
-
-class Restated(Versioned):
-    """A value whose older version stands until the newer one is known."""
-
-    # Set where a version only says that the value was known later. From this time on, it hides the older ones.
-    in_force_at: Mapped[datetime | None]
+    time_source: Mapped[str | None]  # named (by --known-column) or live; see `sql/private/_timeline.sql`
 
 
 class LoadRow(Row):
@@ -59,6 +53,7 @@ class RepeatRow(Row):
     table_name: Mapped[str]
     version: Mapped[int] = mapped_column(sa.BigInteger)
     lacks: Mapped[str | None]  # the optional values that this delivery did not have, with spaces between
+    time_source: Mapped[str | None]
 
 
 class RejectionRow(Row):
@@ -103,7 +98,7 @@ class ArticleRow(Versioned, Row):
     has_exact_times: Mapped[bool | None]  # --exact-times. Null for format 0001, which read midnights differently.
 
 
-class ReturnRow(Restated, Row):
+class ReturnRow(Versioned, Row):
     __tablename__ = "returns"
 
     ticker: Mapped[str]
@@ -112,7 +107,7 @@ class ReturnRow(Restated, Row):
     close_close: Mapped[float | None]  # a null leaves an older version's value in place
     open_close: Mapped[float | None]
     available_at: Mapped[datetime]
-    is_withheld: Mapped[bool]  # the older close_close was no return, and goes
+    is_withheld: Mapped[bool]  # this close_close, which an older version gave, was no return
 
 
 class CheckpointRow(Row):
@@ -216,7 +211,7 @@ class GoalRow(Row):
     state: Mapped[str]  # begun, reached, or undone by the withdrawal that has this write_id
 
 
-class ScoreRow(Restated, Row):
+class ScoreRow(Versioned, Row):
     """The article's and the checkpoint's columns are copies, filled inside the store and re-checked by the audit."""
 
     __tablename__ = "scores"

@@ -1,4 +1,4 @@
-"""Compares rows with what the store holds, and appends those that are new, corrected or delayed.
+"""Compares rows with what the store holds, and appends those that bring a new key, value or time.
 
 The rest are noted as repeats. Every kind of row goes through here, whether it comes from a file or from a job.
 """
@@ -11,15 +11,13 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pitstore import times
 from pitstore.storage import loads
-from pitstore.storage.database import Connection, arrow, literal, records, scalar
+from pitstore.storage.database import Connection, arrow, records, scalar
 from pitstore.storage.row_kinds import RowKind
 
-# A time is firm if --live gave it, or if this same write did: copies within one write keep the latest, in any order.
-IS_FIRM = """
+# Copies within one write keep the latest time, in any order.
+IS_OWN = """
     write_id = $write_id
-    or write_id in (select write_id from _store.loads where (detail ->> 'live') = 'true')
     or version in (select version from _store.repeats where write_id = $write_id and table_name = $table)
 """
 
@@ -43,13 +41,12 @@ class Merge:
     Beside the table's columns, each row says whether its time `is_stated` by a known-at column that the user named.
 
         _incoming   one row for each key:  kind.one_per_key of kind.identified of the chunk, after kind.matching
-        _held       what is stored under those keys:  kind.held
+        _history    the stored versions under those keys, each with the time that it is settled_at
+        _held       one row for each of those keys:  kind.held of _history
 
-        select new.*, kind.derived, the settled time as settled_at
-        from _incoming as new left join _held as old using (key)
-        where kind.applies and (the key is new, or the value is, or the time is, or kind.has_new_detail)
-
-    That selection is appended. Every other row that applies is a repeat.
+    Each row of `_incoming` is then `new` beside its `old` of `_held`. It is a repeat if it says no more than the newest
+    version does, and otherwise becomes a version. A version keeps the time that its own file gave, and
+    `sql/private/_timeline.sql` weighs the times at each reading.
     """
 
     def __init__(self, connection: Connection, kind: RowKind, write: Write, rows: pa.Table) -> None:
@@ -77,21 +74,30 @@ class Merge:
     @staticmethod
     def relations(kind: RowKind) -> list[str]:
         """SQL that mentions all that has to be defined for `look_up`."""
-        return ["_is_loaded", kind.matching or "", kind.held or "", *kind.derived.values()]
+        return ["_is_loaded", "_timeline", kind.matching or "", kind.held or "", *kind.derived.values()]
 
     def look_up(self) -> None:
         """Find what the store holds under these keys. This needs to read the store."""
         kind = self._kind
-        newest = f"""
-            select distinct on ({self._key}) *
-            from _store.{kind.table}
-            semi join _incoming using ({self._key})
-            where _is_loaded(write_id)
-            order by version desc
-        """
         if kind.matching:
             self._run(kind.matching)
-        self._run(f"create or replace temp table _held as select *, {IS_FIRM} as is_firm from ({kind.held or newest})")
+        narrow = f"* exclude ({', '.join(kind.bulky)})" if kind.bulky else "*"
+        history = f"""
+            with stored as materialized (
+                select {narrow} from _store.{kind.table} semi join _incoming using ({self._key})
+                where _is_loaded(write_id)
+            ),
+            revised as (select {self._key} from stored where is_revision),
+            several as (from stored semi join revised using ({self._key}))
+            select *, {kind.time} as settled_at from stored anti join revised using ({self._key})
+            union all
+            select * exclude (next_value) from _timeline(several, ({self._key}), {kind.time}, version)
+        """
+        held = kind.held or f"select distinct on ({self._key}) * from _history order by version desc"
+        self._run(
+            f"create or replace temp table _held as with _history as ({history}) "
+            f"select *, {IS_OWN} as is_own from ({held})"
+        )
         query = "select column_name from duckdb_columns() where database_name = '_store' and table_name = ?"
         self._columns = [row["column_name"] for row in records(self._connection, query, [kind.table])]
 
@@ -108,8 +114,10 @@ class Merge:
         n_ignored = 0
         if kind.applies:
             n_ignored = self._run(f"select count(*) {self._pairs()} where {self._applies} is not true")
-        n_corrected = pc.sum(self._versions["is_revision"], min_count=0).as_py()
-        return Tally(len(self._versions) - n_corrected, n_corrected, len(self._rows) - len(self._versions) - n_ignored)
+        n_revisions = pc.sum(self._versions["is_revision"], min_count=0).as_py()
+        n_stored = len(self._versions) - n_revisions
+        n_corrected = pc.sum(self._versions["is_correction"], min_count=0).as_py()
+        return Tally(n_stored, n_corrected, len(self._rows) - n_stored - n_corrected - n_ignored)
 
     def append(self) -> None:
         """This needs to write to the store."""
@@ -127,44 +135,57 @@ class Merge:
         differences = (f"new.{name} is distinct from old.{name}" for name in self._kind.values)
         return f"(old.version is null or ({self._kind.has_new_value or ' or '.join(differences)}))"
 
-    def _settled_time(self) -> str:
-        """A later file can delay a row. It can make one earlier only through a known-at column that the user names.
+    def _has_new_detail(self) -> str:
+        return f"coalesce({self._kind.has_new_detail}, false)"
 
-        Under --live, a new row or value counts from now.
-        """
-        new, old = f"new.{self._kind.time}", f"old.{self._kind.time}"
-        return f"""
-            greatest(
+    def _given_time(self) -> str:
+        return f"({self._kind.given_time or f'new.{self._kind.time}'})"
+
+    def _time_source(self) -> str:
+        """Under --live a new row or value counts from now, and nothing is made earlier."""
+        if self._write.is_live:
+            return f"if({self._has_new_value()}, 'live', null)"
+        return "if(new.is_stated and old.version is not null, 'named', null)"
+
+    def _is_repeat(self) -> str:
+        given, own = self._given_time(), f"old.{self._kind.time}"
+        if self._write.is_live:
+            has_no_new_time = f"greatest({given}, old.settled_at) is not distinct from old.settled_at"
+        else:
+            has_no_new_time = f"""
                 case
-                    when {self._kind.keeps_time} then {old}
-                    when new.is_stated and not old.is_firm and $live_at::timestamptz is null then {new}
-                    else greatest({new}, {old})
-                end,
-                if({self._has_new_value()}, $live_at::timestamptz, null)
-            )
-        """
-
-    def _is_news(self) -> str:
-        has_new_time = f"{self._settled_time()} is distinct from old.{self._kind.time}"
-        return f"({self._has_new_value()} or {has_new_time} or coalesce({self._kind.has_new_detail}, false))"
+                    when old.is_own then greatest({given}, {own}) is not distinct from {own}
+                    when new.is_stated then {given} = {own} and {given} = old.settled_at
+                    else {given} is not distinct from {own}
+                end
+            """
+        return f"(not {self._has_new_value()} and not {self._has_new_detail()} and coalesce({has_no_new_time}, false))"
 
     def _new_versions(self) -> str:
         kind = self._kind
-        derived = {kind.time: "settled_at", "is_revision": "old.version is not null", **kind.derived}
-        if kind.values:
-            # The same value, known later, must not be left standing at its old time.
-            old_time = f"coalesce(old.{kind.time}, {literal(times.START_OF_TIME)}::timestamptz)"
-            is_delay = f"not {self._has_new_value()} and settled_at > {old_time}"
-            derived["in_force_at"] = f"if({is_delay}, {old_time}, null)"
+        # Another time is no correction if it is earlier, and so changes nothing while the later one stands.
+        is_delay = "greatest(own_time, old.settled_at) is distinct from old.settled_at"
+        is_moved = "coalesce(own_source = 'named' and own_time != old.settled_at, false)"
+        is_change = f"{self._has_new_value()} or {self._has_new_detail()} or {is_delay} or {is_moved}"
+        derived = {
+            kind.time: "own_time",
+            "time_source": "own_source",
+            "is_revision": "old.version is not null",
+            "is_correction": f"old.version is not null and ({is_change})",
+            **kind.derived,
+        }
         incoming = [row["column_name"] for row in records(self._connection, "describe _incoming")]
         wanted = [*self._columns, "place"] if kind.bulky else self._columns
         copied = [f"new.{name}" for name in incoming if name in wanted and name not in derived]
         computed = [f"{expression} as {name}" for name, expression in derived.items()]
         return f"""
-            select * exclude (settled_at) from (
-                select {self._settled_time()} as settled_at, {", ".join(copied + computed)}
+            select * exclude (own_source, own_time) from (
+                select
+                    {self._time_source()} as own_source,
+                    greatest({self._given_time()}, if(own_source = 'live', $live_at::timestamptz, null)) as own_time,
+                    {", ".join(copied + computed)}
                 {self._pairs()}
-                where {self._applies} and {self._is_news()}
+                where {self._applies} and not {self._is_repeat()}
             )
             order by {kind.order}
         """
@@ -173,9 +194,14 @@ class Merge:
         lacking = ", ".join(f"if(new.{name} is null, '{name}', null)" for name in self._kind.optional_values)
         lacks = f"nullif(concat_ws(' ', {lacking}), '')" if lacking else "null::varchar"
         return f"""
-            select $write_id as write_id, $table as table_name, old.version, {lacks} as lacks
+            select
+                $write_id as write_id,
+                $table as table_name,
+                old.version,
+                {lacks} as lacks,
+                {self._time_source()} as time_source
             from _incoming as new inner join _held as old using ({self._key})
-            where {self._applies} and not {self._is_news()} and old.write_id != $write_id
+            where {self._applies} and {self._is_repeat()} and old.write_id != $write_id
             order by old.version
         """
 

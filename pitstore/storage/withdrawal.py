@@ -42,7 +42,7 @@ def withdraw(database: Database, load: int, reason: str, aftermath: Aftermath) -
 def _hand_over(database: Database, kind: RowKind, write_id: int) -> int:
     """Copy the rows that later loads repeated into those loads.
 
-    A copy equals the version that it supersedes, so no view changes if this is interrupted, or at any earlier pin.
+    A copy says no more than the version before it, so no view changes if this is interrupted, or at an earlier pin.
     """
     query = f"select exists(from _store.repeats where table_name = ? and version // {loads.ROWS_PER_WRITE} = ?)"
     with database.connect() as connection:
@@ -59,6 +59,7 @@ def _hand_over(database: Database, kind: RowKind, write_id: int) -> int:
 def _copy_some(connection: Connection, kind: RowKind, write_id: int) -> int:
     table = f"_store.{kind.table}"
     replaced = ["wanted.write_id as write_id", "true as is_revision"]
+    replaced.append("if(original.time_source = 'live', 'live', wanted.time_source) as time_source")
     replaced += [f"if(contains(lacks, '{name}'), null, {name}) as {name}" for name in kind.optional_values]
     return scalar(
         connection,
@@ -66,7 +67,11 @@ def _copy_some(connection: Connection, kind: RowKind, write_id: int) -> int:
         insert into {table} by name
         with wanted as (
             -- A write that delivered a row twice is taken to lack only what both deliveries did.
-            select write_id, version, if(count(distinct coalesce(lacks, '')) = 1, any_value(lacks), null) as lacks
+            select
+                write_id,
+                version,
+                if(count(distinct coalesce(lacks, '')) = 1, any_value(lacks), null) as lacks,
+                any_value(time_source) as time_source
             from _store.repeats
             where table_name = $table
                 and version // {loads.ROWS_PER_WRITE} = $write_id

@@ -5,15 +5,28 @@ with further as (
     from _goals where run_id = run and state != 'undone' and (reach_at > job_seen_at or data_load > job_data_load)
 ),
 
--- The trading date in which the job's time falls, of which it sees only the first part.
-open_date as (
-    select max(close_at) - interval 1 microsecond as after_at, job_seen_at as until_at
-    from _store.sessions
-    where write_id = _calendar_write() and close_at <= job_seen_at
+closes as (
+    -- An article at the very close belongs to the next trading date.
+    select close_at - interval 1 microsecond as ends_at from _store.sessions where write_id = _calendar_write()
+),
+
+spans as (
+    select distinct after_at, until_at from further
+
+    union all
+
+    -- The last instant that the job sees, which stands for the trading date of which it sees only the first part.
+    select job_seen_at - interval 1 microsecond, job_seen_at
+    where is_sampled and exists(from further where reach_at > job_seen_at)
 )
 
-select distinct after_at, until_at from further
+from spans where not is_sampled
 
 union all
 
-from open_date where is_sampled and exists(from further where reach_at > job_seen_at)
+-- A date's sample is drawn as a whole, so a date that such a span touches is left alone as a whole.
+select coalesce(earlier.ends_at, after_at), coalesce(later.ends_at, until_at)
+from spans
+asof left join closes as earlier on spans.after_at >= earlier.ends_at
+asof left join closes as later on spans.until_at <= later.ends_at
+where is_sampled

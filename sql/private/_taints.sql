@@ -3,7 +3,7 @@
 -- An adapter that is marked as look-ahead has no cutoff to keep.
 create or replace temp view _taints as
 with models as (
-    select stored.checkpoint_id, cutoff, is_lookahead, key, fingerprint
+    select stored.checkpoint_id, cutoff, is_lookahead, key, source, fingerprint
     from _store.checkpoints as stored
     left join _store.weights as weights
         on weights.checkpoint_id = stored.checkpoint_id and _is_registered(weights.write_id)
@@ -16,8 +16,11 @@ contradicted as (
     inner join models as probed using (checkpoint_id)
     inner join models as same
         on same.checkpoint_id = probed.checkpoint_id
-        or (same.fingerprint = probed.fingerprint and same.key is not distinct from probed.key
-            and same.cutoff <= probed.cutoff)
+        or (
+            coalesce(same.fingerprint = probed.fingerprint, same.source = probed.source)  -- the source, until first use
+            and same.key is not distinct from probed.key
+            and same.cutoff <= probed.cutoff
+        )
     where verdict = 'contradicts' and _is_loaded(probes.write_id) and not same.is_lookahead
 ),
 

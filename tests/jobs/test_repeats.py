@@ -1,6 +1,6 @@
 """Repeating a job, from any view and after any interruption, changes no finished result."""
 
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 from studies.study_kit import ASOF, small
@@ -195,3 +195,29 @@ def test_a_machine_loads_again_when_its_precision_changes_and_no_job_changes_it(
         machine.precision = precision
         palm.score(news_store.asof(), "tiny", after="2020-12-30", machine=machine)
     assert loaded == ["float32", "bfloat16"]
+
+
+def test_a_walk_that_is_interrupted_in_a_later_piece_keeps_to_the_sample(news_store, stop_after):
+    news_store.ingest_articles(news(*[("2020-11-18 22:00Z", "ELM")] * 12))
+    walk(news_store.asof("2020-11-18"), per_day=10)
+    stop_after(500)  # within the last of the four tasks
+    with pytest.raises(KeyboardInterrupt):
+        walk(news_store.asof(), per_day=10)
+    walk(news_store.asof(), per_day=10)
+    assert rows(news_store.asof(), "select distinct count(*) from scores group by run, trading_date") == [(10,)]
+
+
+def test_a_job_as_of_a_time_to_come_does_not_hold_up_the_next(news_store):
+    score(news_store.asof("2050-01-01"), after="2020-12-30")
+    news_store.ingest_articles(news(datetime.now(UTC) - timedelta(seconds=5)))
+    score(news_store.asof("2050-01-01"), after="2020-12-30")
+    news_store.ingest_articles(news((datetime.now(UTC), "B")))
+    assert score(news_store.asof(), after="2020-12-30").summary["n_articles"][0] == 12
+
+
+def test_an_earlier_view_adds_nothing_to_a_date_that_the_run_has_a_part_of(store):
+    score(store.asof(), after="2020-12-01 18:00")
+    before = rows(store.asof(), "select article_id from scores where trading_date = '2020-12-02' order by 1")
+    store.ingest_articles(news(*[("2020-12-01 22:30Z", "FIR")] * 40))
+    score(store.asof("2020-12-04"))
+    assert rows(store.asof(), "select article_id from scores where trading_date = '2020-12-02' order by 1") == before

@@ -130,3 +130,22 @@ def test_an_upgrade_finds_an_adapter_whose_text_had_been_redated(tmp_path):
         )
     view = pitstore.open(path).asof()
     assert [model.name for model in view.checkpoints()] == ["tiny", "outside"]
+
+
+def test_an_old_run_whose_last_date_was_cut_short_is_not_filled_by_an_earlier_view(tmp_path, monkeypatch):
+    path = unpack("0001-jobs", tmp_path)
+    with duckdb.connect(path) as connection:  # as if it had been scored with --until 2020-12-08, and only so
+        connection.execute(
+            """
+            delete from scores where write_id in (12, 13);
+            delete from runs where write_id in (12, 13);
+            delete from scores where write_id in (10, 11) and article_id in (
+                select article_id from articles where text similar to 'Elm after the bell [0-5]'
+            )
+            """
+        )
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    store, query = pitstore.open(path), "select count(*) from scores where run = 'adapter'"
+    before = rows(store.asof(), query)
+    assert cli(store, "palm", "score", "adapter", "--per-day", 9, "--asof", "2020-12-08").exit_code == 0
+    assert rows(store.asof(), query) == before < [(63,)]

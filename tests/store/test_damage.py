@@ -109,6 +109,14 @@ def test_a_lost_adapter_whose_fit_comes_out_differently_gets_a_new_name(news_sto
     assert other.name == f"a-{other.fingerprint[:6]}" == record("for those of another processor").name
 
 
+def test_repeating_a_finished_walk_or_study_puts_its_lost_adapters_back(news_store):
+    for _ in range(2):
+        shutil.rmtree(news_store.path.with_suffix(".adapters"), ignore_errors=True)
+        palm.walk(news_store.asof("2020-12-02"), "2020-11-15", every="month", steps=2)
+        palm.study(news_store, {"checkpoints": ["tiny"], "asof": "2020-11-20", "until": "2020-11-24", "steps": 2})
+    assert (len(news_store.asof().checkpoints()), news_store.audit().passed) == (4, True)
+
+
 def test_a_walk_goes_on_after_its_adapters_are_lost(news_store):
     palm.walk(news_store.asof("2020-12-10"), "2020-11-30", every="month", steps=2)
     shutil.rmtree(news_store.path.with_suffix(".adapters"))

@@ -126,3 +126,48 @@ def test_a_late_score_is_not_set_against_a_return_from_before_it_was_known(news_
     late = scores.assign(known_at=articles["available_at"] + is_late.astype(int) * pd.Timedelta(days=7))
     news_store.ingest_scores(late, checkpoint="tiny", run="late")
     assert palm.compare(news_store.asof(), "prompt", "late")["days"].tolist() == [3, 3]
+
+
+@KINDS
+@pytest.mark.parametrize(
+    "mistake", [({"known_at": LATE}, {}), ({"got": LATE}, {"known_column": "got"}), ({"updated": "2023-01-05"}, {})]
+)
+def test_a_withdrawn_time_leaves_no_trace_in_the_loads_after_it(store, add, view, mistake):
+    add(store, {})
+    add(store, {"known_at": LATER})
+    load = add(store, mistake[0], **mistake[1]).load
+    for _ in range(2):
+        add(store, {})  # as a nightly ingest does
+    store.withdraw(load)
+    check_known_from(store, view, LATER)
+
+
+@KINDS
+def test_a_delay_survives_the_withdrawal_of_an_earlier_delay(store, add, view):
+    add(store, {})
+    load = add(store, {"known_at": LATE}).load
+    add(store, {"known_at": LATER})
+    store.withdraw(load)
+    check_known_from(store, view, LATER)
+    assert rows(store.asof("2020-01-07"), f"from {view}") == []
+
+
+@KINDS
+def test_nothing_makes_a_live_row_earlier(store, add, view):
+    before = store.asof()
+    add(store, {}, live=True)
+    add(store, {})
+    add(store, {"got": LATE}, known_column="got")
+    assert (len(rows(before, f"from {view}")), len(rows(store.asof(), f"from {view}"))) == (0, 1)
+
+
+def test_each_of_a_days_two_returns_is_delayed_or_restated_by_itself(new_store):
+    def seen(*deliveries):
+        store = new_store()
+        for value, columns in deliveries:
+            add_return(store, columns, value=value)
+        return rows(store.asof("2020-01-08 12:00"), "select close_close, open_close from returns")
+
+    assert seen((0.1, {}), (0.1, {"open_close": 0.05, "known_at": LATER})) == []
+    assert seen((0.1, {"open_close": 0.05}), (0.2, {"open_close": 0.05, "known_at": LATER})) == [(0.1, 0.05)]
+    assert seen((0.1, {}), (0.2, {"known_at": LATE}), (0.2, {"known_at": LATER})) == [(0.1, None)]

@@ -5,6 +5,7 @@ import pytest
 from support import chunk_articles, cli, news, rows, utc
 
 import pitstore.ingest.loader
+from pitstore.reading import relations
 from pitstore.reading.relations import public_views
 
 
@@ -167,3 +168,18 @@ def test_a_load_is_numbered_when_it_becomes_visible(store, monkeypatch):
     monkeypatch.setattr(pitstore.ingest.loader.Loader, "finish", register_first)
     assert store.ingest_articles(news("2020-01-02")).load == 2
     assert (texts(store.asof(load=1)), texts(store.asof(load=2))) == ([], ["story 0"])
+
+
+def test_the_shortcuts_for_rows_without_versions_change_no_view(news_store, monkeypatch):
+    articles = news_store.asof().articles()
+    news_store.ingest_scores(articles[["article_id"]].assign(score=articles.index % 17), checkpoint="tiny", run="r")
+
+    def everything():
+        return [
+            rows(news_store.asof("2020-12-01"), f"from {name} order by all")
+            for name in ("articles", "returns", "scores")
+        ]
+
+    with_shortcuts = everything()
+    monkeypatch.setattr(relations, "shortcuts", dict)
+    assert everything() == with_shortcuts

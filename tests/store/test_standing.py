@@ -131,6 +131,7 @@ def test_a_contradiction_follows_the_weights_to_another_name(news_store, tiny_gp
         news_store.add_checkpoint(name, source=tiny_gpt2, cutoff=cutoff)
     news_store.asof().weights("tiny")
     contradict(news_store, "tiny")
+    assert standings(news_store.asof())["same"] == "tainted"  # by its source, before any use
     with pytest.raises(LookaheadError, match="contradicts the cutoff of same"):
         palm.score(news_store.asof(), "same", after="2020-12-29")
     assert palm.score(news_store.asof(), "later", after="2020-12-29").run == "later"

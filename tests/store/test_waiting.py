@@ -93,11 +93,14 @@ def test_a_forked_pool_keeps_no_lock(store, forbid_waiting):
 def test_busy_readers_do_not_shut_out_a_writer(store):
     done = threading.Event()
 
-    def read():
+    def read(offset):
+        """The readers overlap, so the store is never free unless they give way."""
+        done.wait(offset)
         while not done.is_set():
-            store.asof().sql("select count(*) from articles")
+            store.asof().sql("select sleep_ms(300)")
 
-    readers = [threading.Thread(target=read) for _ in range(3)]
+    store.add_checkpoint("m", cutoff="2020-01-01")
+    readers = [threading.Thread(target=read, args=[offset]) for offset in (0, 0.1, 0.2)]
     for reader in readers:
         reader.start()
     try:
