@@ -1,0 +1,196 @@
+"""What a store should hold and show, in plain Python. It shares no code with pitstore.
+
+The model takes three things from the store, because no rule predicts them: load numbers, article ids, and the values
+that a language model gives. Where the rules leave a choice, it names every safe answer.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
+
+from histories.clock import NOW, close, trading_date
+
+STANDINGS = ["clean", "marked", "tainted"]  # from best to worst
+
+
+class Article(NamedTuple):
+    ticker: str
+    text: str
+    published_at: datetime | None  # None if the stamp names only a day
+
+
+class Delivery(NamedTuple):
+    """One row of one ingest."""
+
+    load: int
+    kind: str  # articles, returns or scores
+    key: object  # an Article, or for a return (ticker, end date)
+    available_at: datetime  # going by this row alone
+    value: float | None = None
+    is_named: bool = False  # the user named its known-at column, so it may make the row earlier
+
+
+class Checkpoint(NamedTuple):
+    load: int
+    name: str
+    cutoff: datetime
+    weights: object  # equal for equal weights
+    parent: str | None = None
+    texts: frozenset = frozenset()
+    is_marked: bool = False
+
+
+class Verdict(NamedTuple):
+    load: int
+    checkpoint: str
+    verdict: str
+
+
+class Score(NamedTuple):
+    checkpoint: str
+    value: float
+
+
+class Run(NamedTuple):
+    name: str  # of its checkpoint, or of its walk
+    per_day: int | None
+
+
+class Job(NamedTuple):
+    """What one call set out to do for one run."""
+
+    run: Run
+    asof: datetime
+    seen: "Model"  # the store at the job's load
+    after: datetime
+    until: datetime
+    wanted: dict  # each article, with the cutoff of the piece that it falls in
+    is_finished: bool = False
+
+    def covers(self, other: "Job") -> bool:
+        return self.after <= other.after and other.until <= self.until
+
+    def went_further_than(self, other: "Job") -> bool:
+        """It saw news in its window from after the other's as-of time, or a later load."""
+        last = max((moment for moment in self.seen.articles(min(self.asof, self.until)).values()), default=self.after)
+        has_later_load = self.asof >= other.asof and self.seen.data_load > other.seen.data_load
+        return has_later_load or last > max(other.asof, self.after)
+
+
+@dataclass(frozen=True)
+class Model:
+    """The store at one load. A write makes a new model, so a view pinned to a load is the model of that load."""
+
+    load: int = 0
+    data_load: int = 0  # the newest ingest of articles, or withdrawal
+    deliveries: tuple[Delivery, ...] = ()
+    registered: tuple[Checkpoint, ...] = ()
+    verdicts: tuple[Verdict, ...] = ()
+    jobs: tuple[Job, ...] = ()
+    scores: dict = field(default_factory=dict)  # {(Run, Article): Score}, as of now and whatever their standing
+    drawn_at: dict = field(default_factory=dict)  # the as-of time of the job that added each of them
+
+    def without(self, load: int) -> "Model":
+        return replace(
+            self,
+            deliveries=tuple(each for each in self.deliveries if each.load != load),
+            registered=tuple(each for each in self.registered if each.load != load),
+            verdicts=tuple(each for each in self.verdicts if each.load != load),
+        )
+
+    @cached_property
+    def times(self) -> dict[Article, datetime]:
+        times = {}
+        for row in self.deliveries:
+            if row.kind == "articles":
+                is_fresh = row.is_named or row.key not in times
+                times[row.key] = row.available_at if is_fresh else max(times[row.key], row.available_at)
+        return times
+
+    def articles(self, asof: datetime) -> dict[Article, datetime]:
+        return {article: moment for article, moment in self.times.items() if moment <= asof}
+
+    def values(self, kind: str, asof: datetime) -> dict[object, set]:
+        """The values that each return or outside score may show, where None stands for no row.
+
+        Once every delivery is known, that is the last one's. Until then, it is any that is known, or none.
+        """
+        deliveries = defaultdict(list)
+        for row in self.deliveries:
+            if row.kind == kind:
+                deliveries[row.key].append(row)
+        allowed = {}
+        for key, rows in deliveries.items():
+            earliest = min(row.available_at for row in rows if row is rows[0] or row.is_named)
+            known = [row.value for row in rows if max(row.available_at, earliest) <= asof]
+            allowed[key] = {known[-1]} if len(known) == len(rows) else {None, *known}
+        return allowed
+
+    def sample(self, asof: datetime, per_day: int | None, ids: dict) -> dict[Article, datetime]:
+        articles, by_date = self.articles(asof), defaultdict(list)
+        for article, moment in articles.items():
+            by_date[trading_date(moment)].append(article)
+        drawn = [article for day in by_date.values() for article in sorted(day, key=ids.get)[:per_day]]
+        return {article: articles[article] for article in drawn}
+
+    def checkpoints(self) -> dict[str, Checkpoint]:
+        """Those that have not been withdrawn, and whose ancestors have not."""
+        found = {}
+        for checkpoint in self.registered:
+            if checkpoint.parent is None or checkpoint.parent in found:
+                found[checkpoint.name] = checkpoint
+        return found
+
+    def lineage(self, name: str) -> list[Checkpoint]:
+        checkpoint = self.checkpoints()[name]
+        return [*self.lineage(checkpoint.parent), checkpoint] if checkpoint.parent else [checkpoint]
+
+    def texts_after_cutoff(self, checkpoint: Checkpoint) -> set[str]:
+        """The texts that it read which no longer exist by its cutoff, and do exist after it."""
+        in_time = {article.text for article in self.articles(checkpoint.cutoff)}
+        return {article.text for article in self.times if article.text in checkpoint.texts} - in_time
+
+    def is_contradicted(self, checkpoint: Checkpoint) -> bool:
+        """A contradiction also holds for the same weights under another name, unless that has a later cutoff."""
+        known = self.checkpoints()
+        probed = [
+            known[each.checkpoint]
+            for each in self.verdicts
+            if each.verdict == "contradicts" and each.checkpoint in known
+        ]
+        return any(other.weights == checkpoint.weights and checkpoint.cutoff <= other.cutoff for other in probed)
+
+    def standings(self) -> dict[str, str]:
+        standings = {}
+        for name, checkpoint in self.checkpoints().items():
+            if self.is_contradicted(checkpoint):
+                own = "tainted"
+            elif checkpoint.is_marked:
+                own = "marked"
+            else:
+                own = "tainted" if self.texts_after_cutoff(checkpoint) else "clean"
+            standings[name] = max(own, standings.get(checkpoint.parent, "clean"), key=STANDINGS.index)
+        return standings
+
+    def eligible(self, asof: datetime, allow_lookahead: bool) -> dict[str, str]:
+        """The checkpoints that a view shows, with their standing."""
+        standings, known = self.standings(), self.checkpoints()
+        if allow_lookahead:
+            return standings
+        return {name: "clean" for name in known if standings[name] == "clean" and known[name].cutoff <= asof}
+
+    def must_show(self, run: Run, article: Article, available_at: datetime, asof: datetime) -> bool:
+        """A sampled score shows from its date's close, or from its job's as-of time if that is earlier."""
+        if run.per_day is None or self.drawn_at.get((run, article), NOW) <= asof:
+            return True
+        return close(trading_date(available_at)) <= asof and not self.has_moved(run, article)
+
+    def has_moved(self, run: Run, article: Article) -> bool:
+        """Whether a job of the run saw it at another time. Its score may then keep the close of the old date."""
+        seen = {job.seen.times.get(article) for job in self.jobs if job.run == run}
+        return bool(seen - {None, self.times.get(article)})
+
+    def was_wanted(self, run: Run, article: Article, asof: datetime = NOW) -> bool:
+        return any(job.run == run and job.asof <= asof and article in job.wanted for job in self.jobs)
