@@ -1,6 +1,7 @@
 """Makes article rows from a table: a ticker, a text, the stamp, and the instant from which it was surely known."""
 
 from functools import partial
+from string import digits
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +27,13 @@ MIDNIGHTS = "stamps at midnight (as written, or in UTC, market or Pacific time) 
 MIDNIGHTS_ADVICE = f"{MIDNIGHTS}; if such clocks are true, withdraw this load and pass --exact-times"
 UNREAD_CLOCKS = "rows taken as date-only, because their clock is not written as 9:30"
 UNCORRECTED = "timed rows of FNSPID that cannot be corrected without its Url column, and may be 8 hours early"
+OPTIONS = {
+    "stamp": "--time-column",
+    "clock": "--time-column",
+    "ticker": "--ticker-column",
+    "id": "--id-column",
+    "text": "--text-column",
+}
 TIMES = ("published_at", "available_at", "other_published_at", "literal_at")
 
 
@@ -38,6 +46,7 @@ def ingest(database: Database, sources: Sources, options: ArticleOptions) -> Ing
 def read(loader: Loader, options: ArticleOptions, wanted: Filter, table: Table) -> None:
     known = known_at.KnownAt(table, options, loader.database.zone)
     places = _find_columns(table, options, known.places)
+    _check_records_agree(table, options, places)
     stamp_column = StampColumn(table, places["stamp"], options, loader.database.zone)
     is_fnspid = "url" in places
     has_fnspid_stamps = all(table.header.find([name]) is not None for name in fnspid_times.COLUMNS[:3])
@@ -100,6 +109,26 @@ def _find_columns(table: Table, options: ArticleOptions, known: dict[str, int]) 
         **{f"text{number}": place for number, place in enumerate(texts)},
     }
     return {name: place for name, place in places.items() if place is not None}
+
+
+def _check_records_agree(table: Table, options: ArticleOptions, places: dict[str, int]) -> None:
+    """A record of JSON that would be read from another key in a file of its own would be stored twice, differently."""
+    for alone in table.as_seen_by_records():
+        try:
+            own_places = _find_columns(alone, options, {})
+        except InputError:
+            continue  # in a file of its own, it would not be stored at all
+        if others := _parts(own_places) - _parts(places):
+            part, place = min(others)
+            raise InputError(
+                f"Some records of {table.file} have only {table.header.names[place]!r} where others have another key. "
+                f"Name the keys to read with {OPTIONS[part]}, or give each layout a file of its own."
+            )
+
+
+def _parts(places: dict[str, int]) -> set[tuple[str, int]]:
+    """Each place with its part, where text0 and text1 are both the text."""
+    return {(name.rstrip(digits), place) for name, place in places.items()}
 
 
 def _text_columns(header: columns.Header, options: ArticleOptions) -> list[int | None]:

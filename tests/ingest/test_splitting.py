@@ -1,12 +1,15 @@
 """Splitting a file of articles in any way, or joining several, stores the same rows. The articles are synthetic."""
 
 import csv
+import json
 import random
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
 from support import rows
+
+from pitstore import InputError
 
 COLUMNS = ["published_at", "tickers", "title", "known_at", "updated", "story_id"]
 ZONES = [UTC, ZoneInfo("America/New_York"), ZoneInfo("America/Los_Angeles")]
@@ -71,3 +74,35 @@ def test_any_split_of_a_file_stores_the_same_rows(new_store, tmp_path, seed):
     files = [write_csv(tmp_path / f"{number}.csv", part) for number, part in enumerate(parts)]
     assert stored(new_store(), split(draw, files, 1), zone) == whole
     assert stored(new_store(), split(draw, files, draw.randint(2, len(files))), zone) == whole
+
+
+LONG = "A summary that is long enough to be joined to its title"
+FULL = {"published_at": "2020-01-06T15:00Z", "ticker": "ELM", "title": "First", "summary": LONG}
+
+
+def write_lines(path, *records):
+    path.write_text("\n".join(map(json.dumps, records)))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("lacking", "instead", "option"),
+    [("summary", "body", "--text-column"), ("published_at", "date", "--time-column"), ("ticker", "symbol", "--ticker")],
+)
+def test_a_json_record_that_would_be_read_from_another_key_alone_is_refused(
+    new_store, tmp_path, lacking, instead, option
+):
+    other = FULL | {"title": "Second"}
+    other[instead] = other.pop(lacking)
+    with pytest.raises(InputError, match=f"only '{instead}'.*{option}"):
+        new_store().ingest_articles(write_lines(tmp_path / "news.jsonl", FULL, other))
+
+
+def test_json_records_may_leave_keys_out(new_store, tmp_path):
+    bare = {"published_at": "2020-01-07T15:00Z", "ticker": "ELM", "title": "Second", "author": "Kim"}
+    untitled = {"published_at": "2020-01-08T15:00Z", "ticker": "ELM", "summary": "Third"}
+    with_body = bare | {"title": "Fourth", "body": LONG}
+    store = new_store()
+    store.ingest_articles(write_lines(tmp_path / "news.jsonl", FULL, bare, untitled, {"note": "end"}))
+    store.ingest_articles(write_lines(tmp_path / "more.jsonl", FULL, with_body), text_column=["title", "summary"])
+    assert set(store.asof().articles()["text"]) == {f"First. {LONG}", "Second", "Third", "Fourth"}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from pitstore.errors import InputError
 
@@ -46,6 +47,11 @@ USUAL = frozenset(
 
 def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.lower())
+
+
+@lru_cache(maxsize=1024)
+def is_usual(name: str) -> bool:
+    return plain(name) in USUAL
 
 
 class Header:

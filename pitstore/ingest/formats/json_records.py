@@ -4,14 +4,14 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import groupby, islice
 from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 
 from pitstore.errors import InputError
-from pitstore.ingest.formats import spelling
+from pitstore.ingest.formats import columns, spelling
 from pitstore.ingest.formats.batch import Batch
 from pitstore.ingest.formats.delimited import MAX_RECORD_BYTES
 from pitstore.ingest.formats.files import File
@@ -43,14 +43,19 @@ def _table(file: File, parse: Callable[[str, IO[str]], Iterator[Any]]) -> Table:
         with file.open_utf8() as stream:
             yield from parse(file.name, io.TextIOWrapper(stream, "utf-8"))
 
-    names = list(dict.fromkeys(key for item in items() if isinstance(item, dict) for key in item))
+    found: dict[str, None] = {}
+    key_sets: dict[frozenset[str], None] = {}
+    for keys, _ in groupby(tuple(item) for item in items() if isinstance(item, dict)):
+        found |= dict.fromkeys(keys)
+        key_sets[frozenset(filter(columns.is_usual, keys))] = None
+    names = list(found)
     if not names:
         raise _not_records(file)
 
     def read(wanted: dict[str, int]) -> Iterator[Batch]:
         return _batches(file.name, items(), {name: names[place] for name, place in wanted.items()})
 
-    return Table(file.name, names, read)
+    return Table(file.name, names, read, key_sets=list(key_sets))
 
 
 def _not_records(file: File) -> InputError:

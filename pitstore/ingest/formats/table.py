@@ -1,13 +1,13 @@
 """What every format is read into: a header, and batches of text cells."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from pitstore.ingest.formats.batch import Batch
-from pitstore.ingest.formats.columns import Header
+from pitstore.ingest.formats.columns import Header, is_usual
 from pitstore.ingest.formats.files import reading
 
 SHORT_ROW = "short row"  # a batch's column that holds the text of each row that lacks cells
@@ -17,7 +17,8 @@ MISSHAPEN = "not as many cells as the header (a stray separator, quote or line b
 class Table:
     """One file's header, and its records as often as they are asked for.
 
-    `read` takes the place of each wanted column by the name to give it, and streams those columns.
+    `read` takes the place of each wanted column by the name to give it, and streams those columns. Where records have
+    keys of their own, `key_sets` lists each choice of usual names that a record makes.
     """
 
     def __init__(
@@ -26,14 +27,21 @@ class Table:
         names: list[str],
         read: Callable[[dict[str, int]], Iterator[Batch]],
         check_quotes: Callable[[], None] | None = None,
+        key_sets: Sequence[frozenset[str]] = (),
     ) -> None:
         self.file = file
         self.header = Header(file, names)
         self._read = read
         self._pending_quote_check = check_quotes
+        self._names, self._key_sets = names, key_sets
 
     def renamed(self, names: list[str]) -> "Table":
         return Table(self.file, names, self._read, self._pending_quote_check)
+
+    def as_seen_by_records(self) -> Iterator["Table"]:
+        """For each key set, this table without the usual names that it lacks. Every column keeps its place."""
+        for keys in self._key_sets:
+            yield self.renamed([name if name in keys or not is_usual(name) else "" for name in self._names])
 
     def check_quotes(self) -> None:
         """Refuse a file whose stray quotes join records. Slow, so it is for a text that looks like several records."""
