@@ -3,6 +3,8 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 SCRATCH ?= $(or $(TMPDIR),/tmp)/pitstore-benchmarks
 BIN := .venv/bin
+# The install compiles nothing, to save time. So the first import has to be free to, or every new process would.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test lint docs bench
 

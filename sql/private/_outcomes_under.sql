@@ -25,4 +25,8 @@ select
 from _dated(tradable, chosen_target) as scored
 inner join _runs using (run_id)
 inner join _eligible on _eligible.checkpoint_id = scored.checkpoint_id
-left join _target_returns(chosen_target) as earned using (ticker, return_date)
+-- Each key is made to depend on the other, so that the scores are dated first. The optimiser could otherwise join by
+-- one key alone, and pair each score with every return of its ticker or of its day.
+left join _target_returns(chosen_target) as earned
+    on earned.ticker = if(scored.return_date is null, null, scored.ticker)
+    and earned.return_date = if(scored.ticker is null, null, scored.return_date)
