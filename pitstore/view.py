@@ -22,6 +22,7 @@ from pitstore.registry.run_states import Assessment, RunState
 from pitstore.registry.runs import Run
 from pitstore.registry.training import TrainingSet
 from pitstore.storage.database import explain
+from pitstore.storage.workspaces import sandbox
 from pitstore.terms import DEFAULT_PER_DAY
 from pitstore.times import When
 
@@ -218,8 +219,12 @@ class View:
         return View(replace(self._vantage, **changes), self._measuring)
 
     def _fetch(self, query: str, parameters: Parameters, frames: dict[str, Any], collect: Callable) -> Any:
+        mentions = guard.relations_for(query)
         try:
-            with self._vantage.connect(*guard.relations_for(query), measuring=self._measuring) as connection:
+            with (
+                sandbox() as connection,
+                self._vantage.connect(*mentions, measuring=self._measuring, connection=connection),
+            ):
                 guard.check(connection, query, frames)
                 guard.register(connection, frames)
                 guard.lock_down(connection)

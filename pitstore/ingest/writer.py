@@ -8,9 +8,10 @@ import pyarrow as pa
 
 from pitstore.ingest.report import IngestReport
 from pitstore.reading.vantage import Vantage
-from pitstore.storage.database import Database, workspace
+from pitstore.storage.database import Database
 from pitstore.storage.row_kinds import ROW_KINDS, RowKind
 from pitstore.storage.versions import Merge, Write
+from pitstore.storage.workspaces import workspace
 
 REJECTIONS = RowKind("rejections", key=(), chunk_rows=1_966_080)  # these are only ever appended
 

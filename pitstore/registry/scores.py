@@ -11,8 +11,9 @@ from pitstore.registry.checkpoints import Lineage, Named
 from pitstore.registry.goals import Goal
 from pitstore.registry.runs import Run
 from pitstore.storage import loads
-from pitstore.storage.database import Connection, arrow, scalar, workspace
+from pitstore.storage.database import Connection, arrow, scalar
 from pitstore.storage.row_kinds import SCORES
+from pitstore.storage.workspaces import workspace
 from pitstore.terminal import count
 
 if TYPE_CHECKING:

@@ -1,8 +1,6 @@
 """Short connections to the store's file, so that jobs, shells and notebooks can share it."""
 
 import os
-import tempfile
-import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
@@ -14,6 +12,7 @@ import duckdb
 
 from pitstore.errors import StoreError
 from pitstore.storage.locks import Locks
+from pitstore.storage.workspaces import workspace
 from pitstore.terminal import printable
 
 if TYPE_CHECKING:
@@ -70,22 +69,6 @@ def tables(connection: Connection) -> list[str]:
 def explain(error: Exception) -> str:
     """DuckDB's message, which may quote a headline, without anything that would act on a terminal."""
     return "\n".join(printable(line) for line in str(error).split("\n"))
-
-
-def workspace() -> Connection:
-    """An empty in-memory database, to which the store can be attached."""
-    connection = duckdb.connect(
-        config={
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "python_enable_replacements": False,
-            "temp_directory": str(Path(tempfile.gettempdir(), f"pitstore-{uuid.uuid4().hex}")),
-        }
-    )
-    # DuckDB's own bar would go to standard output. In a notebook without ipywidgets it is off, and cannot even be set.
-    if scalar(connection, "select current_setting('enable_progress_bar')"):
-        connection.execute("set enable_progress_bar = false")
-    return connection.execute("set timezone = 'UTC'; set calendar = 'gregorian'")
 
 
 class StoreInfo(NamedTuple):

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from pitstore.errors import StoreError
 from pitstore.storage import resources
-from pitstore.storage.database import Connection, Database, explain, literal, workspace
+from pitstore.storage.database import Connection, Database, explain, literal
+from pitstore.storage.workspaces import workspace
 
 # Derives, in an upgrade's own transaction, whatever a revision cannot because it takes the rest of this package.
 Completion = Callable[[Connection, Database], None]

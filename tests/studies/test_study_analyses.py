@@ -1,5 +1,7 @@
 """Each analysis against what `planted_skill` put in, and against scipy on the raw scores."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -128,3 +130,19 @@ def test_the_panel_counts_each_side_of_the_decision_date(planted):
     panel = examples.panel(planted.results)
     assert panel["articles"].tolist() == expected
     assert panel["tickers_a_day"].tolist() == [12, 12]
+
+
+def test_no_join_of_the_ic_has_more_rows_than_there_are_scores(planted):
+    """On this store, the optimiser would rather pair each score with every return of its ticker."""
+
+    def joins(step):
+        if "JOIN" in step.get("type", ""):
+            yield step["intermediate_rows"]
+        for child in step.get("children", []):
+            yield from joins(child)
+
+    view = planted.store.asof()
+    with view._vantage.connect("daily_ic") as connection:
+        [(_, plan)] = connection.execute("explain (analyze, format json) from daily_ic").fetchall()
+    [top] = json.loads(plan)["operator"]
+    assert max(joins(top)) == len(view.sql("from scores"))

@@ -1,0 +1,71 @@
+"""Empty in-memory databases, to which a store can be attached.
+
+Starting one takes longer than most of the store's own queries, so those take turns at a few that are kept. All that
+they define is temporary, and goes with their connection.
+"""
+
+import atexit
+import os
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+
+Connection = duckdb.DuckDBPyConnection
+IS_EMPTY = "select count(*) = 1 from duckdb_databases() where not internal"
+MOST_KEPT = 2
+
+_idle: list[Connection] = []
+
+
+@contextmanager
+def workspace() -> Iterator[Connection]:
+    """For the store's own statements. After an error, or with a file still attached, the database is not kept."""
+    try:
+        database = _idle.pop()
+    except IndexError:
+        database = _start()
+    with ExitStack() as closing:
+        closing.enter_context(database)
+        with database.cursor() as connection:
+            yield _with_our_settings(connection)
+        with suppress(duckdb.Error):
+            if len(_idle) < MOST_KEPT and database.execute(IS_EMPTY).fetchall() == [(True,)]:
+                closing.pop_all()
+                _idle.append(database)
+
+
+def sandbox() -> Connection:
+    """A database that nothing has used or will use again, for a user's query."""
+    return _with_our_settings(_start())
+
+
+def _start() -> Connection:
+    return duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "temp_directory": str(Path(tempfile.gettempdir(), f"pitstore-{uuid.uuid4().hex}")),
+        }
+    )
+
+
+def _with_our_settings(connection: Connection) -> Connection:
+    # DuckDB's own bar would go to standard output. In a notebook without ipywidgets it is off, and cannot even be set.
+    if connection.execute("select current_setting('enable_progress_bar')").fetchall() == [(True,)]:
+        connection.execute("set enable_progress_bar = false")
+    return connection.execute("set timezone = 'UTC'; set calendar = 'gregorian'")
+
+
+def _close_idle() -> None:
+    with suppress(IndexError):
+        while True:
+            _idle.pop().close()
+
+
+atexit.register(_close_idle)
+os.register_at_fork(before=_close_idle)  # a child would get them without their threads
