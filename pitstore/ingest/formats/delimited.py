@@ -4,6 +4,7 @@ import csv
 import io
 import sys
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain
@@ -37,9 +38,9 @@ def table(file: File, layout: Layout) -> Table:
 def _batches(file: File, layout: Layout, wanted: dict[str, int]) -> Iterator[Batch]:
     odd_rows: list[OddRow] = []
     last_number = 0  # as Arrow counts rows: from the one below the header
-    with file.open_utf8() as stream:
+    with file.open_utf8() as stream, ThreadPoolExecutor(1) as thread:
         stream.read(layout.n_bytes)
-        for block in _gathered(_parse(file.name, stream, layout, wanted, odd_rows)):
+        for block in _one_ahead(_gathered(_parse(file.name, stream, layout, wanted, odd_rows)), thread):
             set_aside = odd_rows.copy()  # the reader may run ahead, so some of these belong to later blocks
             numbers = _row_numbers(len(block), last_number, set_aside)
             if len(block):
@@ -138,6 +139,14 @@ def _gathered(blocks: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             held = []
     if held:
         yield pa.concat_batches(held)
+
+
+def _one_ahead(blocks: Iterator[pa.RecordBatch], thread: ThreadPoolExecutor) -> Iterator[pa.RecordBatch]:
+    """Parse the next block while the caller works on this one."""
+    coming = thread.submit(next, blocks, None)
+    while (block := coming.result()) is not None:
+        coming = thread.submit(next, blocks, None)
+        yield block
 
 
 def _mend(file: str, rows: list[OddRow], layout: Layout, wanted: dict[str, int]) -> Batch:
