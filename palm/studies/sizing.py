@@ -32,7 +32,7 @@ class Pace(NamedTuple):
 
 CPU_PACE = Pace(1.0, 0.5, layer_seconds=0)
 # Counted, and not measured. Element-wise work moves enough bytes to take as long as the products do. A fitting step
-# is some 120 small kernels a layer, and the GPU waits for Python to launch each.
+# is some 105 small kernels a layer, and the GPU waits for Python to launch each.
 GPU_PACE = Pace(0.5, 0.5, layer_seconds=2e-3)
 
 

@@ -1,5 +1,7 @@
 """PIT-4B and PIT-1B: no biases, no norm weights, normalised queries and keys, a squared ReLU."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import rms_norm
@@ -70,8 +72,23 @@ def _norm_and_rotate(x: Tensor, eps: float, cos: Tensor, sin: Tensor) -> Tensor:
 def _squared_relu(x: Tensor) -> Tensor:
     """Overwrites x, unless a backward pass may need it: fresh tensors this large cost page faults."""
     if torch.is_grad_enabled():
-        return x.relu().square()
+        return _SquaredReLU.apply(x)
     return x.relu_().square_()
+
+
+class _SquaredReLU(torch.autograd.Function):
+    """Its slope is 2·relu(x). Autograd would make four passes over a layer's widest tensor to find that."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor) -> Tensor:
+        positive = x.relu()
+        ctx.save_for_backward(positive)
+        return positive.square()
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> Tensor:
+        [positive] = ctx.saved_tensors
+        return (gradients[0] * positive).mul_(2)
 
 
 class PIT(Network):
