@@ -1,10 +1,11 @@
 """Masking, on synthetic headlines: January's teach the names, and February's are masked."""
 
 import pytest
-from support import news
+from support import news, rows
 
 import palm
 from palm.scorers.masking import mask
+from pitstore import InputError
 
 OPENINGS = {
     "BA": [
@@ -69,9 +70,22 @@ def test_a_masked_text_depends_on_neither_later_rows_nor_the_window(view):
         assert part.equals(whole[part.index])
 
 
-def test_articles_without_a_known_name_are_counted(view, caplog):
-    mask(view, view.articles("2021-01-31", "2021-02-20"))
-    assert "no company name for 2 of 9 articles" in caplog.text
+def test_articles_without_a_known_name_are_marked(view):
+    masked = mask(view, view.articles("2021-01-31", "2021-02-20"))
+    assert masked["is_name_known"].tolist() == [ticker in OPENINGS for ticker, *_ in CASES]
+
+
+@pytest.mark.usefixtures("results_measured_when_read")
+def test_an_article_whose_name_is_not_known_gets_no_anonymized_score(news_store, caplog):
+    """The store begins in October, so its names are known from November."""
+    with pytest.raises(InputError, match="no company's name is known"):
+        palm.score(news_store.asof("2020-10-30"), "tiny", after="2020-10-29", anonymize=True)
+    for _ in range(2):
+        result = palm.score(news_store.asof("2020-11-02"), "tiny", after="2020-10-29", anonymize=True)
+    assert caplog.text.count("leaves out 12 of 24 articles") == 1
+    assert [size.n_prompts for size in result.sizes] == [0, 0]
+    query = "select run, month(trading_date), count(*) from scores group by all order by all"
+    assert rows(news_store.asof(), query) == [("tiny", 10, 12), ("tiny", 11, 12), ("tiny-anonymized", 11, 12)]
 
 
 def test_an_anonymized_run_is_set_against_the_plain_one(news_store):

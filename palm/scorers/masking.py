@@ -4,7 +4,6 @@ The store holds no names, but a name gives itself away: it opens its own company
 month's names are learnt through a view as of the month's start, so no masked text depends on a later article.
 """
 
-import logging
 import re
 from collections.abc import Iterable
 from datetime import timedelta
@@ -58,7 +57,6 @@ OPENINGS = r"""
 """
 # A word and the capitalised ones after it, past a wire's tag such as "UPDATE 2-".
 OPENING = r"^(?:[A-Z]{5,}(?: \d+)?-)?([\pL\pN&]+(?:(?: of)?[ -][\p{Lu}\pN&][\pL\pN&]*){0,3})"
-log = logging.getLogger(__name__)
 
 
 class Opening(NamedTuple):
@@ -67,27 +65,23 @@ class Opening(NamedTuple):
 
 
 def mask(view: View, articles: pd.DataFrame) -> pd.DataFrame:
-    """The same articles, with "the company" for the ticker, and for its symbol and names in the text."""
-    texts, n_unnamed = articles["text"].tolist(), 0
+    """The same articles, with "the company" for the ticker, and for its symbol and names in the text.
+
+    The new column `is_name_known` is false where no name had been learnt, so that the text may still hold one.
+    """
+    texts, is_name_known = articles["text"].tolist(), [False] * len(articles)
     months = articles["available_at"].dt.tz_convert(None).dt.to_period("M").to_numpy()
     by_month = articles.reset_index(drop=True).groupby(months)
     with progress("Learning names", by_month.ngroups, "month") as bar:
         for month, batch in by_month:
             known = names(view.earlier(month.start_time.tz_localize("UTC") - TICK), batch["ticker"])
             for ticker, rows in batch.groupby("ticker").groups.items():
-                if ticker not in known:
-                    n_unnamed += len(rows)
                 pattern = _pattern(ticker, known.get(ticker, []))
                 for row in rows:
                     texts[row] = _hide(texts[row], ticker, pattern)
+                    is_name_known[row] = ticker in known
             bar.update()
-    if n_unnamed:
-        log.warning(
-            "Earlier headlines gave no company name for %s of %s articles, so their company may still be named. In "
-            "those, only the ticker is hidden, and an opening word with its letters (Microsoft for MSFT).",
-            *(f"{n_unnamed:,}", f"{len(texts):,}"),
-        )
-    return articles.assign(ticker=STAND_IN, text=texts)
+    return articles.assign(ticker=STAND_IN, text=texts, is_name_known=is_name_known)
 
 
 def names(view: View, tickers: Iterable[str]) -> dict[str, list[str]]:
