@@ -6,6 +6,7 @@ for all of its continuations. Only attention needs rectangles, and it gets them 
 """
 
 import math
+import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
@@ -102,11 +103,17 @@ def attention_after(stem_keys: Tensor, stem_values: Tensor, q: Tensor, k: Tensor
 
 
 def pack(
-    sequences: Sequence[Tokens], device: torch.device, *, read_all: bool = False, rounded: bool = False
+    sequences: Sequence[Tokens],
+    device: torch.device,
+    *,
+    read_all: bool = False,
+    rounded: bool = False,
+    context: int = sys.maxsize,
 ) -> PackedTokens:
     """Pack non-empty sequences, to be read in their order: at the last token of each, or at every token.
 
     If `rounded`, every size is filled up to one of few values. Nothing depends on the filler, and its reads come last.
+    No row is filled beyond `context`: a model that is given the rows themselves may have no position there.
     """
     tree = _build_tree(sequences)
     if read_all:
@@ -120,7 +127,7 @@ def pack(
         # `resize` fills by repeating, so every filler is a valid token or index, and no one index is overused.
         tokens, positions = np.resize(tokens, n_nodes), np.resize(positions, n_nodes)
         reads = np.resize(reads, n_nodes if read_all else round_up(len(reads), 8))
-        rectangles = [_one_round_rectangle(tree.leaf_paths)]
+        rectangles = [_one_round_rectangle(tree.leaf_paths, context)]
     else:
         rectangles = _group_by_length(tree.leaf_paths, tuning(device).padding)
 
@@ -188,9 +195,10 @@ def _group_by_length(paths: np.ndarray, allowance: float) -> list[np.ndarray]:
     return rectangles
 
 
-def _one_round_rectangle(paths: np.ndarray) -> np.ndarray:
+def _one_round_rectangle(paths: np.ndarray, context: int) -> np.ndarray:
     """Its length is a power of two: padding costs little in attention, and every shape has a price."""
     rows, length = paths.shape
     more_rows = round_up(rows, 4) - rows
-    more_length = max(64, 2 ** (length - 1).bit_length()) - length
+    power_of_two = max(64, 2 ** (length - 1).bit_length())
+    more_length = min(power_of_two, context) - length
     return np.pad(paths, ((0, more_rows), (0, more_length)), constant_values=PADDING)

@@ -125,7 +125,7 @@ def _lesson(network: Network, sequences: list[Tokens]) -> Lesson:
     """A text of one token has nothing to predict. If all are such, the lesson is one filler, and teaches nothing."""
     device = network.device
     inputs = [tokens[:-1] for tokens in sequences if len(tokens) > 1]
-    batch = pack(inputs or [[0]], device, read_all=True, rounded=tuning(device).rounds_steps)
+    batch = pack(inputs or [[0]], device, read_all=True, rounded=tuning(device).rounds_steps, context=network.context)
     following = [token for tokens in sequences for token in tokens[1:]]
     targets = np.zeros((len(batch.reads), 1), np.int64)
     weights = np.zeros((len(batch.reads), 1), np.float32)

@@ -4,13 +4,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from palm.models.adapters import adapted, read_chain
+from palm.models.adapters import Chain, adapted, read_chain
 from palm.models.batches import Stem, Tokens
 from palm.models.devices import tidy
 from palm.models.loading import Backbone
@@ -69,10 +69,13 @@ def forward_passes(
         tidy(device, n_passes)
 
 
-def _compute_stem(backbone: Backbone, chain: Any, tokens: Sequence[int]) -> Stem:
-    stem = Stem(len(tokens))
-    with torch.no_grad(), backbone.computing(), adapted(backbone.network, chain):
-        backbone.network(backbone.network.pack([list(tokens)], read_all=False)._replace(recording=stem))
+def _compute_stem(backbone: Backbone, chain: Chain, tokens: Sequence[int]) -> Stem:
+    network, stem = backbone.network, Stem(len(tokens))
+    try:
+        with torch.no_grad(), backbone.computing(), adapted(network, chain):
+            network(network.pack([list(tokens)], read_all=False)._replace(recording=stem))
+    except torch.OutOfMemoryError:
+        raise ModelError(f"{backbone.placement.device} has too little memory for the prompt") from None
     return stem
 
 

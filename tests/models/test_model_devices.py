@@ -6,14 +6,24 @@ import numpy as np
 import psutil
 import pytest
 import torch
-from models.model_kit import CPU, PROMPTS, TEXTS, retune, scores_of
+from models.model_kit import (
+    CPU,
+    PROMPTS,
+    TEXTS,
+    TRANSFORMERS,
+    retune,
+    scores_of,
+    write_byte_tokenizer,
+    write_transformers,
+)
 
 from benchmarks import gpu_checks
 from benchmarks.model_texts import synthetic
 from palm.models import devices, memory, placement
 from palm.models.fitting import fit_adapter
+from palm.models.loading import load_backbone
 from palm.models.placement import choose_placement
-from palm.models.prompts import make_prompt
+from palm.models.prompts import Template, make_prompt
 from palm.models.settings import FitSettings, ModelError
 from palm.models.surprise import surprises
 
@@ -111,6 +121,8 @@ def test_a_lack_of_memory_shrinks_a_batch_or_is_explained(tiny, tmp_path, monkey
     room = 1
     with pytest.raises(ModelError, match="too little memory"):
         scores_of(backbone)
+    with pytest.raises(ModelError, match="too little memory for the prompt"):
+        scores_of(backbone, [make_prompt("A", "News", Template(" ".join(TEXTS[:6]) + " {text}"))])
     with pytest.raises(ModelError, match="lower batch or tokens"):
         fit_adapter(backbone, TEXTS, TEXTS, FitSettings(steps=1), tmp_path)
 
@@ -138,6 +150,21 @@ def test_a_mac_meets_few_shapes_however_long_the_job(tiny, tmp_path, monkeypatch
     nodes, reads, rectangles = map(set, zip(*shapes, strict=True))
     assert len(shapes) > 50
     assert max(len(nodes), len(reads), len(rectangles)) <= 8
+
+
+def test_a_rounded_row_stays_within_the_positions_that_a_model_has(tmp_path, monkeypatch):
+    model_type, sizes = TRANSFORMERS["gpt2-relu"]  # runs through transformers, on the rows themselves
+    write_transformers(tmp_path, model_type, sizes | {"n_positions": 100})
+    write_byte_tokenizer(tmp_path)
+    backbone, long = load_backbone(tmp_path, CPU), " ".join(TEXTS)
+
+    def score_and_loss():
+        fitted = fit_adapter(backbone, [long], [long], FitSettings(steps=1), tmp_path / "adapter")
+        return scores_of(backbone, [make_prompt("A", long)]).item(), fitted.loss_after
+
+    unrounded = score_and_loss()
+    retune(monkeypatch, "mps")
+    assert score_and_loss() == pytest.approx(unrounded, abs=1e-4)
 
 
 def test_a_mac_hands_its_buffers_back_now_and_then(monkeypatch):

@@ -44,7 +44,7 @@ class Network(nn.Module):
         rounded = tuning(self.device).rounds_passes
         if read_all and not rounded:  # texts share few tokens, and a state that is kept should not vary with its batch
             return pack_texts(sequences, self.device).causal()
-        return pack(sequences, self.device, read_all=read_all, rounded=rounded)
+        return pack(sequences, self.device, read_all=read_all, rounded=rounded, context=self.context)
 
     def forward(self, batch: Any) -> Tensor:
         raise NotImplementedError
