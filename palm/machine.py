@@ -49,6 +49,11 @@ class Machine:
     has_advised: bool = field(default=False, init=False, repr=False, compare=False)  # on a lower precision
     _loaded: dict[tuple, "Backbone"] = field(default_factory=dict, init=False, repr=False, compare=False)
 
+    @property
+    def weights_precision(self) -> str | None:
+        """int8 computes from float32 weights."""
+        return None if self.precision is None else float_precision(self.precision)
+
     def can_identify(self, base: Checkpoint) -> bool:
         """Whether a result's key can be made without a download. Choosing a precision takes the weights."""
         return base.fingerprint is not None and (self.precision is not None or _is_here(base))
@@ -117,7 +122,7 @@ class Machine:
         base, *adapters = view.lineage(checkpoint)
         if adapters and adapters[-1].is_head:
             raise InputError(f"{adapters[-1].name} is a trained head, not a language model. Name its base instead.")
-        how = (self.device, self.precision and float_precision(self.precision), self.norm_eps, self.compiled)
+        how = (self.device, self.weights_precision, self.norm_eps, self.compiled)
         if (base.fingerprint, how) not in self._loaded:
             self._loaded.clear()
             base = view.recorder.weights(base)

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from palm.machine import Machine
-from palm.models.settings import float_precision
+from palm.models.kinds import check_causal
 from palm.probing import words as vocabulary
 from palm.probing.result import ProbeResult
 from palm.probing.statistic import permutation_test
+from palm.scorers.choice import known_kind
 from pitstore import Checkpoint, InputError, LookaheadError, View, fetch_weights, knows_until
 from pitstore.terminal import progress
 
@@ -42,8 +43,8 @@ class Reader:
 
     @cached_property
     def backbone(self) -> "Backbone":
-        precision = self.machine.precision and float_precision(self.machine.precision)  # a verdict is permanent
-        return replace(self.machine, precision=precision).backbone(self.chain[0])
+        """Never in int8, since a verdict is permanent."""
+        return replace(self.machine, precision=self.machine.weights_precision).backbone(self.chain[0])
 
     def unload(self) -> None:
         vars(self).pop("backbone", None)
@@ -79,10 +80,13 @@ def probe(
     """
     source, machine = view.pinned(), machine or Machine()
     chain = view.lineage(checkpoint, even_if_tainted=True)
-    if not chain[0].source:
-        raise InputError(f"{chain[0].name!r} has no source, so there are no weights to probe.")
+    _check_predicts_words(chain)
     model, cutoff = chain[-1], knows_until(chain)
-    named = None if reference is None else view.lineage(reference, even_if_tainted=True)[-1]
+    named = None
+    if reference is not None:
+        reference_chain = view.lineage(reference, even_if_tainted=True)
+        _check_predicts_words(reference_chain)
+        named = reference_chain[-1]
     settled_at = vocabulary.settled_at(source)
     if settled_at is None or max(cutoff, settled_at) >= view.asof:
         result = ProbeResult(model.name, cutoff, view.zone, "cannot tell", _too_little())  # before any download
@@ -124,6 +128,16 @@ def examine(words: pd.DataFrame, cutoff: datetime, start: datetime, model: Reade
     else:
         verdict, why = "passes", "It predicts the new words that later became common no better than those that did not."
     return ProbeResult(name, cutoff, view.zone, verdict, why, reference.checkpoint.name, start, outcome)
+
+
+def _check_predicts_words(chain: list[Checkpoint]) -> None:
+    """Refuse any other model before a download, a forward pass or a verdict."""
+    base, model = chain[0], chain[-1]
+    if not base.source:
+        raise InputError(f"{base.name!r} has no source, so there are no weights to probe.")
+    if model.is_head:
+        raise InputError(f"{model.name} is a trained head, not a language model. Name its base instead.")
+    check_causal(base.name, known_kind(base) or "causal")
 
 
 def _hardest(words: pd.DataFrame, reference: Reader) -> pd.DataFrame:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from models.encoder_kit import write_encoder
 from support import cli, news, write_tiny_gpt2
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -16,6 +17,7 @@ import palm
 import pitstore
 from palm.models.loading import load_backbone
 from palm.models.placement import Placement
+from palm.models.settings import ModelError
 from palm.models.surprise import surprises
 from palm.probing import probe, words
 from pitstore import catalogue
@@ -147,6 +149,16 @@ def test_a_checkpoint_without_weights_is_refused(store):
     store.add_checkpoint("outside", cutoff=CUTOFF)
     with pytest.raises(pitstore.InputError, match="no weights"):
         probe(store.asof(), "outside")
+
+
+def test_a_head_or_an_encoder_is_refused_and_gets_no_verdict(news_store, tmp_path):
+    palm.fit(news_store.asof("2020-10-21"), "tiny", head="ridge", penalty=1, name="head")
+    news_store.add_checkpoint("encoder", source=write_encoder(tmp_path / "bert", "bert"), cutoff="2020-01-01")
+    for name, reason in (("head", "is a trained head"), ("encoder", "is an encoder")):
+        for model, reference in ((name, None), ("tiny", name)):
+            with pytest.raises((pitstore.InputError, ModelError), match=reason):
+                probe(news_store.asof(), model, reference=reference)
+    assert news_store.asof().sql("from verdicts").empty
 
 
 def test_which_words_are_new(new_store):
