@@ -57,8 +57,10 @@ class Crew:
                 self._hire(min(room, len(calls)))
                 self._warn_if_none_starts()
             in_hand = Counter(worker for _, worker in sent.values())
-            for worker in CALLS_IN_HAND * self.workers:
-                if waiting and in_hand[worker] < (CALLS_IN_HAND if len(waiting) > len(self._starting) else 1):
+            for worker in CALLS_IN_HAND * self.workers:  # each gets one call before any gets a second
+                has_calls_to_spare = len(waiting) > len(self._starting)  # beyond one for each worker that is starting
+                most = CALLS_IN_HAND if has_calls_to_spare else 1
+                if waiting and in_hand[worker] < most:
                     number = waiting.popleft()
                     sent[calls[number](worker)] = number, worker
                     in_hand[worker] += 1

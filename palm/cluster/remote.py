@@ -104,7 +104,6 @@ def placed(machine: Machine | None, address: str | None, cores: int | None) -> I
     with nodes.connected(address) as ray:
         cluster = nodes.Nodes.of(ray, machine.device, cores)
         log.info("Using up to %d workers, each on %s.", cluster.room(), nodes.spelled(cluster.resources))
-        with closing(
-            Crew(ray, cluster.resources, cluster.room, replace(machine))
-        ) as crew:  # without what it has loaded
+        unloaded = replace(machine)  # a copy has the settings, and none of the weights
+        with closing(Crew(ray, cluster.resources, cluster.room, unloaded)) as crew:
             yield RemoteMachine.of(crew)

@@ -17,7 +17,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from palm.models.devices import send, tuning
+from palm.models.devices import send_together, tuning
 
 Tokens = list[int]
 
@@ -137,9 +137,8 @@ def pack(
     homes[slots[is_used]] = np.flatnonzero(is_used)  # a shared node is in several slots, and any one will do
     slots[~is_used] = np.flatnonzero(~is_used) % len(tokens)  # any node can pad: none attends to what comes after it
 
-    arrays = tokens, positions, reads, slots, homes
-    sent = send(torch.from_numpy(np.concatenate(arrays)), device).split([len(array) for array in arrays])
-    return PackedTokens._make([*sent, tuple(rectangle.shape for rectangle in rectangles), None, None])
+    sent = send_together(device, tokens=tokens, positions=positions, reads=reads, slots=slots, homes=homes)
+    return PackedTokens(**sent, shapes=tuple(rectangle.shape for rectangle in rectangles))
 
 
 def round_up(size: int, least_step: int) -> int:

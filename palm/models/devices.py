@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
@@ -68,3 +69,9 @@ def tidy(device: torch.device, n_passes: int) -> None:
 def send(values: torch.Tensor, device: torch.device) -> torch.Tensor:
     """Copy from the CPU. CUDA takes the bytes at once, so there is no need to wait for its earlier work."""
     return values.to(device, non_blocking=device.type == "cuda")
+
+
+def send_together(device: torch.device, **arrays: np.ndarray) -> dict[str, Any]:
+    """Flat arrays of one type as tensors, in one copy."""
+    joined = send(torch.from_numpy(np.concatenate(list(arrays.values()))), device)
+    return dict(zip(arrays, joined.split([len(array) for array in arrays.values()]), strict=True))

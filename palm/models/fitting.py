@@ -155,7 +155,9 @@ def _loss(network: Network, states: Tensor, targets: Tensor, weights: Tensor) ->
             scratch.scatter_add_(1, wanted, scratch.new_full(wanted.shape, -1))
             gradients += torch.autograd.grad(logits, chunk, scratch)
     loss = -(torch.cat(log_chances) * weights).sum()
-    return loss, torch.cat(gradients) * weights if gradients else states.new_empty(0)
+    if not states.requires_grad:
+        return loss, states.new_empty(0)
+    return loss, torch.cat(gradients) * weights
 
 
 @torch.no_grad()

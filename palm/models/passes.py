@@ -25,13 +25,13 @@ class Query(NamedTuple):
     length: int
 
 
-Reader = Callable[[list[Query], Tensor], Tensor]  # the states of their sequences, in order -> a row for each query
+ReadStates = Callable[[list[Query], Tensor], Tensor]  # the states of their sequences, in order -> a row for each query
 
 
 def forward_passes(
     backbone: Backbone,
     queries: Iterable[Query],
-    read: Reader,
+    read: ReadStates,
     adapters: Sequence[Path],
     *,
     read_all: bool = False,
@@ -45,10 +45,10 @@ def forward_passes(
     network, device = backbone.network, backbone.network.device
     chain = read_chain(network, adapters)
     shared = _compute_stem(backbone, chain, stem) if stem else None
-    line = _Line(queries, backbone.batch_tokens)
+    queue = _Queue(queries, backbone.batch_tokens)
     under_way: tuple[list[Query], Tensor] | None = None
     for n_passes in count(1):
-        taken = line.take()
+        taken = queue.take()
         sequences = [tokens for query in taken for tokens in query.sequences]
         batch = network.pack(sequences, read_all=read_all) if taken else None
         if under_way:  # collected only now, so that a GPU computed it while this batch was tokenised and packed
@@ -65,7 +65,7 @@ def forward_passes(
         except torch.OutOfMemoryError:
             if len(taken) == 1:
                 raise ModelError(f"{backbone.placement.device} has too little memory for one text") from None
-            line.put_back_and_halve(taken)
+            queue.put_back_and_halve(taken)
         tidy(device, n_passes)
 
 
@@ -86,7 +86,7 @@ def _collect(queries: list[Query], results: Tensor) -> tuple[list[int], np.ndarr
     return [query.place for query in queries], values
 
 
-class _Line:
+class _Queue:
     """The queries that wait, drawn from their source only as they are needed."""
 
     def __init__(self, queries: Iterable[Query], budget: int) -> None:

@@ -31,7 +31,7 @@ class Worn:
     product: Callable[[Tensor], Tensor] | None = None  # gives W·x + bias, where no gradient is wanted
 
 
-Product = tuple[Tensor, Tensor]  # [rows, n] and [out, n], to be multiplied as `linear` does
+Operands = tuple[Tensor, Tensor]  # [rows, n] and [out, n], to be multiplied as `linear` does
 
 
 class Route(NamedTuple):
@@ -101,7 +101,7 @@ class Projection(nn.Linear):
         return gelu(self(x), approximate=approximate)
 
     def multiply(
-        self, x: Tensor, updates: list[Product], *, backward: bool = False, fused_gelu: str | None = None
+        self, x: Tensor, updates: list[Operands], *, backward: bool = False, fused_gelu: str | None = None
     ) -> Tensor:
         """The frozen part of the layer, or of its transpose, on [rows, features], plus some further products."""
         if self.worn.product:
@@ -140,7 +140,7 @@ def _tanh_gelu(x: Tensor) -> Tensor:
     return torch.addcmul(torch.tensor(slope), x, x, value=0.044715 * slope).mul_(x).sigmoid_().mul_(x)
 
 
-def _add(y: Tensor, products: list[Product]) -> Tensor:
+def _add(y: Tensor, products: list[Operands]) -> Tensor:
     for x, weight in products:
         y.addmm_(x, weight.T)
     return y

@@ -11,15 +11,15 @@ from palm.models.networks.base import Network
 from palm.models.settings import READOUTS, WORDINGS, ModelError, Wording, check_choice
 
 
-class Step(NamedTuple):
+class WordToken(NamedTuple):
     """One token of a word, to be predicted from the tokens before it."""
 
     row: int  # in Readout.suffixes
     column: int  # in Readout.tokens
 
 
-class WordingSteps(NamedTuple):
-    words: list[list[Step]]  # the upward words first
+class SpelledWording(NamedTuple):
+    words: list[list[WordToken]]  # the upward words first
     n_upward: int
 
 
@@ -45,7 +45,7 @@ class Readout:
         self.network = network
         self.suffixes: list[Tokens] = []  # what to append to a prompt, to read the state at its end
         self.tokens: Tokens = []
-        self.wordings: list[WordingSteps] = []
+        self.wordings: list[SpelledWording] = []
 
         spelled = {wording: spell(wording.up + wording.down) for wording in (*WORDINGS.values(), *chosen)}
         # Room is left for every wording, so that where a long prompt is cut does not depend on which are asked for.
@@ -53,25 +53,25 @@ class Readout:
         self.room = self.network.context - (longest - 1)  # a word's last token is predicted, and never fed in
         for wording in chosen:
             words, n_upward = spelled[wording], len(wording.up)
-            stem = _stem_length(words)
+            n_shared = _shared_length(words)
             if readout == "first-token":
-                words = [word[: stem + 1] for word in words]
+                words = [word[: n_shared + 1] for word in words]
             is_alike = sorted(words[:n_upward]) == sorted(words[n_upward:])
-            if is_alike or any(len(word) == stem for word in words):
+            if is_alike or any(len(word) == n_shared for word in words):
                 raise ModelError(f"the tokenizer cannot tell the words {', '.join(wording.up + wording.down)} apart")
-            steps = [[self._step(word, at) for at in range(stem, len(word))] for word in words]
-            self.wordings.append(WordingSteps(steps, n_upward))
+            word_tokens = [[self._word_token(word, at) for at in range(n_shared, len(word))] for word in words]
+            self.wordings.append(SpelledWording(word_tokens, n_upward))
         self.softmax_rows = torch.tensor(_later_rows(self.wordings), dtype=torch.int64, device=self.network.device)
         self.token_ids = torch.tensor(self.tokens, device=self.network.device)
 
-    def _step(self, word: Tokens, at: int) -> Step:
-        """The step that predicts `word[at]`. Adds its row and its column, if they are new."""
+    def _word_token(self, word: Tokens, at: int) -> WordToken:
+        """Where the logit of `word[at]` is read. Adds its row and its column, if they are new."""
         suffix, token = word[:at], word[at]
         if suffix not in self.suffixes:
             self.suffixes.append(suffix)
         if token not in self.tokens:
             self.tokens.append(token)
-        return Step(self.suffixes.index(suffix), self.tokens.index(token))
+        return WordToken(self.suffixes.index(suffix), self.tokens.index(token))
 
     def log_odds(self, states: Tensor) -> Tensor:
         """[prompts, suffixes, width] -> [prompts, wordings], in float32. It never waits for the device."""
@@ -96,26 +96,26 @@ def _wording(given: str | Wording) -> Wording:
     return WORDINGS[given]
 
 
-def _log_weight(word: list[Step], logits: Tensor, denominators: Tensor) -> Tensor:
+def _log_weight(word: list[WordToken], logits: Tensor, denominators: Tensor) -> Tensor:
     """A word's log-probability, less the terms that cancel in the log-odds.
 
     [prompts, suffixes, tokens] and [prompts, suffixes] -> [prompts].
     """
     first, *later = word
     first_logit = logits[:, first.row, first.column]
-    later_log_chances = [logits[:, step.row, step.column] - denominators[:, step.row] for step in later]
+    later_log_chances = [logits[:, token.row, token.column] - denominators[:, token.row] for token in later]
     return first_logit + sum(later_log_chances)
 
 
-def _stem_length(words: list[Tokens]) -> int:
+def _shared_length(words: list[Tokens]) -> int:
     """How many opening tokens all the words share."""
     return min(common_length(words[0], word) for word in words)
 
 
-def _later_rows(wordings: list[WordingSteps]) -> list[int]:
+def _later_rows(wordings: list[SpelledWording]) -> list[int]:
     """The rows that predict a word's later tokens: only their softmax denominators do not cancel."""
     rows: set[int] = set()
     for wording in wordings:
         for word in wording.words:
-            rows.update(step.row for step in word[1:])
+            rows.update(token.row for token in word[1:])
     return sorted(rows)

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 from palm.models.batches import PackedTokens, Tokens
-from palm.models.devices import send
+from palm.models.devices import send_together
 
 
 class PackedTexts(NamedTuple):
@@ -50,7 +50,4 @@ def pack_texts(sequences: Sequence[Tokens], device: torch.device) -> PackedTexts
     firsts = np.cumsum(lengths) - lengths
     positions = np.arange(len(tokens)) - np.repeat(firsts, lengths)
     shapes = tuple((len(list(equal)), length) for length, equal in groupby(lengths))
-
-    arrays = tokens, positions, firsts
-    sent = send(torch.from_numpy(np.concatenate(arrays)), device).split([len(array) for array in arrays])
-    return PackedTexts._make([*sent, shapes])
+    return PackedTexts(**send_together(device, tokens=tokens, positions=positions, firsts=firsts), shapes=shapes)

@@ -58,7 +58,7 @@ LAYER_NAMES = {
 OLD_NORM_NAMES = {"gamma": "weight", "beta": "bias"}
 
 
-class Head(NamedTuple):
+class Classifier(NamedTuple):
     """A classifier's two layers on the state of the first token, by the checkpoint's names."""
 
     hidden: str
@@ -66,10 +66,10 @@ class Head(NamedTuple):
     output: str
 
 
-HEADS = {
-    "bert": Head("pooler.dense", torch.tanh, "classifier"),
-    "roberta": Head("classifier.dense", torch.tanh, "classifier.out_proj"),
-    "distilbert": Head("pre_classifier", torch.relu, "classifier"),
+CLASSIFIERS = {
+    "bert": Classifier("pooler.dense", torch.tanh, "classifier"),
+    "roberta": Classifier("classifier.dense", torch.tanh, "classifier.out_proj"),
+    "distilbert": Classifier("pre_classifier", torch.relu, "classifier"),
 }
 
 
@@ -120,13 +120,16 @@ class Bert(Encoder):
 
     @staticmethod
     def recognises(config: Config) -> bool:
-        return config.get("model_type") in HEADS and all(config.get(k, v) == v for k, v in STANDARD.items())
+        return config.get("model_type") in CLASSIFIERS and all(config.get(k, v) == v for k, v in STANDARD.items())
 
     def arrange(self, weights: Weights) -> Weights:
         """Each layer's three projections for attention become one. The heads of other tasks are left out."""
         names = EMBEDDING_NAMES
         if self.is_classifier:
-            names = names | {HEADS[self.family].hidden: "head_hidden", HEADS[self.family].output: "head_output"}
+            names = names | {
+                CLASSIFIERS[self.family].hidden: "head_hidden",
+                CLASSIFIERS[self.family].output: "head_output",
+            }
         arranged = {}
         for key, tensor in weights.items():
             module, _, part = key.removeprefix(f"{self.family}.").rpartition(".")
@@ -147,7 +150,7 @@ class Bert(Encoder):
 
     def forward(self, batch: PackedTexts) -> Tensor:
         hidden = self.head_hidden(self._encode(batch, only_firsts=True))
-        return self.head_output(HEADS[self.family].activation(hidden))
+        return self.head_output(CLASSIFIERS[self.family].activation(hidden))
 
     def _encode(self, batch: PackedTexts, *, only_firsts: bool) -> Tensor:
         """Past the last attention, a classifier needs only the first token of each text."""

@@ -18,7 +18,7 @@ from pitstore.terms import TARGETS
 
 
 @dataclass(frozen=True)
-class Rule:
+class KeyRule:
     """What a key may hold: as a type for pydantic, and in words that finish "must be"."""
 
     annotation: Any
@@ -36,15 +36,15 @@ class Rule:
             raise _must_be(self.expected, value) from None
 
 
-def _one_of(choices: Iterable[str]) -> Rule:
+def _one_of(choices: Iterable[str]) -> KeyRule:
     names = tuple(choices)
-    return Rule(Literal[names], f"one of {', '.join(names)}")
+    return KeyRule(Literal[names], f"one of {', '.join(names)}")
 
 
-DATE = Rule(str, "a date such as 2020-11-30")
-NAMES = Rule(list[str], "a list of names", can_sweep=False)
-FLAG = Rule(bool, "true or false", can_sweep=False)
-RULES = {
+DATE = KeyRule(str, "a date such as 2020-11-30")
+NAMES = KeyRule(list[str], "a list of names", can_sweep=False)
+FLAG = KeyRule(bool, "true or false", can_sweep=False)
+KEY_RULES = {
     "suites": NAMES,
     "checkpoints": NAMES,
     "feeds": NAMES,
@@ -52,16 +52,16 @@ RULES = {
     "start": DATE,
     "asof": DATE,
     "until": DATE,
-    "validate_from": Rule(str, DATE.expected, can_sweep=False),
-    "per_day": Rule(Annotated[int, Field(ge=1, lt=1_000_000)] | Literal["all"], 'a whole number or "all"'),
-    "share": Rule(Annotated[float, Field(gt=0, le=1)], "above 0 and at most 1"),
-    "norm_eps": Rule(Annotated[float, Field(gt=0, allow_inf_nan=False)], "a positive number"),
+    "validate_from": KeyRule(str, DATE.expected, can_sweep=False),
+    "per_day": KeyRule(Annotated[int, Field(ge=1, lt=1_000_000)] | Literal["all"], 'a whole number or "all"'),
+    "share": KeyRule(Annotated[float, Field(gt=0, le=1)], "above 0 and at most 1"),
+    "norm_eps": KeyRule(Annotated[float, Field(gt=0, allow_inf_nan=False)], "a positive number"),
     "readout": _one_of(READOUTS),
     "wording": _one_of(WORDINGS),
-    "prompt": Rule(str, "the text of a prompt, with {text} in it"),
+    "prompt": KeyRule(str, "the text of a prompt, with {text} in it"),
     "up": NAMES,
     "down": NAMES,
-    "chat": Rule(bool, FLAG.expected),
+    "chat": KeyRule(bool, FLAG.expected),
     "target": _one_of(TARGETS),
     "precision": _one_of(PRECISIONS),
     "schedule": _one_of(["once", "yearly"]),
@@ -69,16 +69,16 @@ RULES = {
     "vintages": _one_of(["eligible", "ineligible"]),
     "allow_lookahead": FLAG,
     "continued_pretraining": FLAG,
-    "note": Rule(str, "text", can_sweep=False),
+    "note": KeyRule(str, "text", can_sweep=False),
 }
 FIT_KEYS = tuple(field.name for field in fields(FitSettings))  # FitSettings checks these itself
-KEYS = (*FIT_KEYS, *RULES)
+KEYS = (*FIT_KEYS, *KEY_RULES)
 ONLY_AT_THE_TOP = ("precision", "norm_eps")  # a base is loaded once
 ONLY_IN_AN_ARM = ("text", "vintages", "validate_from", "continued_pretraining")
 
 
 def can_sweep(key: str) -> bool:
-    return key in FIT_KEYS or RULES[key].can_sweep
+    return key in FIT_KEYS or KEY_RULES[key].can_sweep
 
 
 def check_top_keys(keys: Sequence[str]) -> None:
@@ -115,9 +115,9 @@ def _validate(key: str, value: Any) -> Any:
     if key in FIT_KEYS:
         FitSettings(**{key: value})
         return value
-    if isinstance(value, list) and RULES[key] is not NAMES:
+    if isinstance(value, list) and KEY_RULES[key] is not NAMES:
         raise InputError("takes one value")
-    return RULES[key].validate(value)
+    return KEY_RULES[key].validate(value)
 
 
 def _convert(key: str, value: Any, zone: ZoneInfo) -> Any:
