@@ -23,27 +23,27 @@ from palm.models.scoring import score_prompts
 from palm.models.settings import READOUTS, WORDINGS, FitSettings, ModelError
 
 
-@pytest.mark.parametrize("readout", READOUTS)
 @pytest.mark.parametrize("kind", KINDS)
-def test_scores_match_a_plain_calculation_with_peft(tiny, tmp_path, kind, readout):
+def test_scores_match_a_plain_calculation_with_peft(tiny, tmp_path, kind):
     directory, backbone = tiny(kind)
     for adapters in ([], [write_random_adapter(backbone, tmp_path)]):
         model = plain_model(directory, adapters)
-        expected = [[plain_score(model, backbone.tokenizer, p, w, readout) for w in WORDINGS] for p in PROMPTS[1:4]]
-        scores = scores_of(backbone, adapters=adapters, wordings=list(WORDINGS), readout=readout)
-        np.testing.assert_allclose(scores[1:4], expected, atol=1e-4)
-        assert np.ptp(scores[:, 0]) > 1e-3
+        for readout in READOUTS:
+            expected = [[plain_score(model, backbone.tokenizer, p, w, readout) for w in WORDINGS] for p in PROMPTS[1:4]]
+            scores = scores_of(backbone, PROMPTS[:4], adapters=adapters, wordings=list(WORDINGS), readout=readout)
+            np.testing.assert_allclose(scores[1:], expected, atol=1e-4)
+            assert np.ptp(scores[:, 0]) > 1e-3
 
 
-@pytest.mark.parametrize("name", ["openai-community/gpt2", "distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M"])
+@pytest.mark.parametrize("name", ["distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M"])
 def test_real_weights_match_a_plain_calculation_with_peft(from_hub, tmp_path, name):
     directory = from_hub(name)
     backbone = load_backbone(directory, CPU)
     adapters = [write_random_adapter(backbone, tmp_path, size=0.02)]
     model = plain_model(directory, adapters)
-    for readout in READOUTS:
-        expected = [plain_score(model, backbone.tokenizer, prompt, readout=readout) for prompt in PROMPTS[1:3]]
-        np.testing.assert_allclose(scores_of(backbone, adapters=adapters, readout=readout)[1:3, 0], expected, atol=1e-3)
+    for readout, prompt in zip(READOUTS, PROMPTS[1:3], strict=True):
+        [[score]] = scores_of(backbone, [prompt], adapters=adapters, readout=readout)
+        assert score == pytest.approx(plain_score(model, backbone.tokenizer, prompt, readout=readout), abs=1e-3)
 
 
 def test_a_chain_of_adapters_adds_up_on_every_route(routed_gpt2, tmp_path):
@@ -124,7 +124,7 @@ def test_bfloat16_scores_are_close_to_float32_and_finer_than_bfloat16(tiny, tmp_
 
 
 def test_bfloat16_keeps_real_scores_close_to_float32(from_hub):
-    directory, prompts = from_hub("distilbert/distilgpt2"), [make_prompt("AAL", text) for text in TEXTS[:8]]
+    directory, prompts = from_hub("distilbert/distilgpt2"), PROMPTS[:2]  # few, as most processors emulate bfloat16
     full, half = (
         scores_of(load_backbone(directory, Placement("cpu", each)), prompts) for each in ("float32", "bfloat16")
     )

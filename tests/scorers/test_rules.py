@@ -22,10 +22,9 @@ def known_at(bell):
     return NEWS[NEWS["known"] < bell]
 
 
-def last_return(article):
-    return MARKET.returns.loc[
-        ([day for day in DAYS if at(day, "16:00") < article.bell][-1], article.ticker), "close_close"
-    ]
+def last_return(article, days=DAYS):
+    last_day = max(day for day in days if at(day, "16:00") < article.bell)
+    return MARKET.returns.loc[(last_day, article.ticker), "close_close"]
 
 
 CASES = {
@@ -125,7 +124,7 @@ def test_a_score_is_stored_and_shown_only_from_its_bell_and_signals_are_provisio
 
 
 def test_a_rule_s_report_shows_its_query_as_text(market, tmp_path):
-    palm.rule(market.asof(), "rule", f"{LENGTH} where text != '<b>'")
+    palm.rule(market.asof(), "rule", f"{LENGTH} where text != '<b>'", after=DAYS[-2].date())
     page = palm.report(market, "rule", output=tmp_path / "rule.html").read_text()
     assert "from articles where text != &#39;&lt;b&gt;&#39;" in page
 
@@ -204,10 +203,10 @@ def test_a_rule_loses_the_scores_that_may_rest_on_a_row_which_has_gone(market, h
     assert [run.name for run in market.asof().runs() if not run.is_finished] == ["rule"]
     assert scores(market, "length").equals(lengths)
 
-    for run in ("rule", "new"):
-        palm.rule(market.asof(), run, query, **week)
-    assert scores(market, "rule").equals(scores(market, "new"))
-    assert not scores(market, "rule").equals(before)
+    palm.rule(market.asof(), "rule", query, **week)
+    articles = NEWS[NEWS["title"].isin(before.index)].itertuples()
+    expected = {article.title: -last_return(article, DAYS.drop(DAYS[-3])) for article in articles}
+    assert scores(market, "rule").to_dict() == expected != before.to_dict()
     assert all(run.is_finished for run in market.asof().runs())
     assert market.audit().passed
 
