@@ -152,7 +152,7 @@ def test_a_checkpoint_without_weights_is_refused(store):
 
 
 def test_a_head_or_an_encoder_is_refused_and_gets_no_verdict(news_store, tmp_path):
-    palm.fit(news_store.asof("2020-10-21"), "tiny", head="ridge", penalty=1, name="head")
+    palm.fit(news_store.asof("2020-11-06"), "tiny", head="ridge", penalty=1, name="head")
     news_store.add_checkpoint("encoder", source=write_encoder(tmp_path / "bert", "bert"), cutoff="2020-01-01")
     for name, reason in (("head", "is a trained head"), ("encoder", "is an encoder")):
         for model, reference in ((name, None), ("tiny", name)):
