@@ -125,7 +125,7 @@ def _lesson(network: Network, sequences: list[Tokens]) -> Lesson:
     """A text of one token has nothing to predict. If all are such, the lesson is one filler, and teaches nothing."""
     device = network.device
     inputs = [tokens[:-1] for tokens in sequences if len(tokens) > 1]
-    batch = pack(inputs or [[0]], device, read_all=True, rounded=tuning(device).rounds_steps)
+    batch = pack(inputs or [[0]], device, read_all=True, rounded=tuning(device).rounds_steps, context=network.context)
     following = [token for tokens in sequences for token in tokens[1:]]
     targets = np.zeros((len(batch.reads), 1), np.int64)
     weights = np.zeros((len(batch.reads), 1), np.float32)
@@ -155,7 +155,9 @@ def _loss(network: Network, states: Tensor, targets: Tensor, weights: Tensor) ->
             scratch.scatter_add_(1, wanted, scratch.new_full(wanted.shape, -1))
             gradients += torch.autograd.grad(logits, chunk, scratch)
     loss = -(torch.cat(log_chances) * weights).sum()
-    return loss, torch.cat(gradients) * weights if gradients else states.new_empty(0)
+    if not states.requires_grad:
+        return loss, states.new_empty(0)
+    return loss, torch.cat(gradients) * weights
 
 
 @torch.no_grad()

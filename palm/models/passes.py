@@ -4,13 +4,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from palm.models.adapters import adapted, read_chain
+from palm.models.adapters import Chain, adapted, read_chain
 from palm.models.batches import Stem, Tokens
 from palm.models.devices import tidy
 from palm.models.loading import Backbone
@@ -25,13 +25,13 @@ class Query(NamedTuple):
     length: int
 
 
-Reader = Callable[[list[Query], Tensor], Tensor]  # the states of their sequences, in order -> a row for each query
+ReadStates = Callable[[list[Query], Tensor], Tensor]  # the states of their sequences, in order -> a row for each query
 
 
 def forward_passes(
     backbone: Backbone,
     queries: Iterable[Query],
-    read: Reader,
+    read: ReadStates,
     adapters: Sequence[Path],
     *,
     read_all: bool = False,
@@ -45,10 +45,10 @@ def forward_passes(
     network, device = backbone.network, backbone.network.device
     chain = read_chain(network, adapters)
     shared = _compute_stem(backbone, chain, stem) if stem else None
-    line = _Line(queries, backbone.batch_tokens)
+    queue = _Queue(queries, backbone.batch_tokens)
     under_way: tuple[list[Query], Tensor] | None = None
     for n_passes in count(1):
-        taken = line.take()
+        taken = queue.take()
         sequences = [tokens for query in taken for tokens in query.sequences]
         batch = network.pack(sequences, read_all=read_all) if taken else None
         if under_way:  # collected only now, so that a GPU computed it while this batch was tokenised and packed
@@ -65,14 +65,17 @@ def forward_passes(
         except torch.OutOfMemoryError:
             if len(taken) == 1:
                 raise ModelError(f"{backbone.placement.device} has too little memory for one text") from None
-            line.put_back_and_halve(taken)
+            queue.put_back_and_halve(taken)
         tidy(device, n_passes)
 
 
-def _compute_stem(backbone: Backbone, chain: Any, tokens: Sequence[int]) -> Stem:
-    stem = Stem(len(tokens))
-    with torch.no_grad(), backbone.computing(), adapted(backbone.network, chain):
-        backbone.network(backbone.network.pack([list(tokens)], read_all=False)._replace(recording=stem))
+def _compute_stem(backbone: Backbone, chain: Chain, tokens: Sequence[int]) -> Stem:
+    network, stem = backbone.network, Stem(len(tokens))
+    try:
+        with torch.no_grad(), backbone.computing(), adapted(network, chain):
+            network(network.pack([list(tokens)], read_all=False)._replace(recording=stem))
+    except torch.OutOfMemoryError:
+        raise ModelError(f"{backbone.placement.device} has too little memory for the prompt") from None
     return stem
 
 
@@ -83,7 +86,7 @@ def _collect(queries: list[Query], results: Tensor) -> tuple[list[int], np.ndarr
     return [query.place for query in queries], values
 
 
-class _Line:
+class _Queue:
     """The queries that wait, drawn from their source only as they are needed."""
 
     def __init__(self, queries: Iterable[Query], budget: int) -> None:
