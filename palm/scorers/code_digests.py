@@ -15,6 +15,7 @@ from itertools import pairwise
 from pathlib import PurePath
 from types import CodeType, FunctionType, SimpleNamespace
 from typing import Any
+from urllib.parse import urlsplit
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,11 @@ PLAIN = (str, bytes, int, float, type(None), np.generic, datetime.date, datetime
 LOADS = ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_ATTR")
 MUTATORS = ("append", "extend", "insert", "add", "update", "setdefault", "pop", "remove", "clear")
 # What only says how to reach a server. A new key or port is no reason to pay for every score again.
-CONNECTION = re.compile(r"(?i)(^|_)(key|token|secret|password|url|host|port|endpoint|timeout)$")
+CONNECTION = re.compile(r"(?i)(^|_)((api|access|auth|secret)_?(key|token)|secret|password|host|port|timeout)$")
+ADDRESS = re.compile(r"(?i)(^|_)(url|endpoint)$")
+# UP_TOKEN = "rise" is a setting, and HF_TOKEN is not. Only their values tell them apart.
+KEY_OR_TOKEN = re.compile(r"(?i)(^|_)(key|token)$")
+CREDENTIAL = re.compile(r"(?=.*[A-Z0-9])\S{20,}")
 
 
 def identify(function: Callable) -> str:
@@ -100,7 +105,18 @@ def _is_own_wrapper(wrapper: Callable) -> bool:
 
 
 def _named(values: dict[str, Any], seen: set[int]) -> dict[str, Any]:
-    return {name: _describe(values[name], seen) for name in sorted(values) if not CONNECTION.search(name)}
+    return {name: _describe(value, seen) for name, value in _without_connection(values).items()}
+
+
+def _without_connection(values: dict[str, Any]) -> dict[str, Any]:
+    """In order of name. A URL keeps its path, which may name a model."""
+    kept = {}
+    for name, value in sorted(values.items()):
+        is_text = isinstance(value, str)
+        if CONNECTION.search(name) or (is_text and KEY_OR_TOKEN.search(name) and CREDENTIAL.fullmatch(value)):
+            continue
+        kept[name] = urlsplit(value).path if is_text and ADDRESS.search(name) else value
+    return kept
 
 
 def _tree(function: FunctionType) -> ast.Module | None:
@@ -162,8 +178,7 @@ def _start(step: dis.Instruction) -> tuple[int | None, int | None] | None:
 
 def _outline(foreign: Callable) -> Any:
     if isinstance(foreign, functools.partial):
-        keywords = sorted(item for item in foreign.keywords.items() if not CONNECTION.search(item[0]))
-        return _outline(foreign.func), foreign.args, tuple(keywords)
+        return _outline(foreign.func), foreign.args, tuple(_without_connection(foreign.keywords).items())
     return getattr(foreign, "__name__", None)
 
 

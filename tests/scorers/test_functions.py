@@ -173,6 +173,23 @@ def test_the_manual_s_python_with_a_server_on_loopback(market, monkeypatch):
     assert len(scores(market, "novelty")) == 20
 
 
+@pytest.mark.parametrize(
+    ("name", "one", "other", "is_the_same"),
+    [
+        ("UP_TOKEN", "rise", "gain", False),
+        ("UP_TOKEN", 464, 510, False),
+        ("TEXT_KEY", "summary_without_the_title", "summary_with_the_headline", False),
+        ("MODEL_URL", "http://127.0.0.1/models/a", "http://127.0.0.1/models/b", False),
+        ("BASE_URL", "http://127.0.0.1:8000/v1", "http://localhost:9000/v1", True),
+        ("HF_TOKEN", "hf_" + "aB3" * 11, "hf_" + "cD4" * 11, True),
+        ("OPENAI_API_KEY", "a", "b", True),
+    ],
+)
+def test_a_setting_that_is_named_like_a_credential_is_part_of_a_function(name, one, other, is_the_same):
+    first, second = (identify(eval(f"lambda articles: {name}", {name: value})) for value in (one, other))
+    assert (first == second) is is_the_same
+
+
 def test_a_word_list_is_part_of_a_function_and_what_it_keeps_count_of_is_not():
     class Counter:
         def __init__(self, words):
