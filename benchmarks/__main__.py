@@ -1,11 +1,13 @@
-"""Runs every benchmark, one after another: `python -m benchmarks SCRATCH [DATA]`, or `make bench DATA=...`.
+"""Runs every benchmark of speed, one after another: `python -m benchmarks SCRATCH [DATA]`, or `make bench DATA=...`.
 
-SCRATCH needs 30 GB. DATA is a folder of real news and prices in FNSPID's layout, with news from 2019 to 2023; the
-benchmarks that need it are skipped without it.
+SCRATCH needs 12 GB. DATA is a folder of real news and prices in FNSPID's layout, with news from 2019 to 2023; the
+benchmarks that need it are skipped without it. The pages on the probes and on the leaderboard name the commands that
+measure their false alarms.
 """
 
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import click
@@ -17,27 +19,21 @@ import pitstore
 @click.argument("scratch", type=click.Path(file_okay=False, path_type=Path))
 @click.argument("data", required=False, type=click.Path(exists=True, file_okay=False))
 def main(scratch: Path, data: str | None) -> None:
+    texts = ["--data", data] if data else []
     runs: list[list[object]] = [
-        ["store", scratch, "--scale", 1],
         ["commands"],
-        ["leaderboard", "books"],
-        ["leaderboard", "store"],
-        ["models", *(["--data", data] if data else [])],
-        ["engines", *(["--data", data] if data else [])],
-        ["embedding", *(["--data", data] if data else [])],
+        ["store", scratch, "--scale", 0.3],
+        ["models", *texts, "--tokens", 4000, "--steps", 5, "--rounds", 2],
+        ["engines", *texts, "--tokens", 4000],
+        ["embedding", *texts],
     ]
     if data:
         store = pitstore.open(scratch / "news.duckdb")
         store.ingest_fnspid(data)
-        runs += [
-            ["study", store.path],
-            ["tear_sheet", "--data", data],
-            ["probe", "names", "--store", store.path],
-            ["probe", "verdicts", "--store", store.path, "--cache", scratch / "surprises"],
-        ]
+        runs += [["study", store.path], ["tear_sheet", *texts]]
     failed = []
     for name, *arguments in runs:
-        print(f"\n== {name}", *arguments, flush=True)
+        print(f"\n== {time.strftime('%H:%M')} {name}", *arguments, flush=True)
         if subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *map(str, arguments)]).returncode:
             failed.append(name)
     if failed:

@@ -28,7 +28,16 @@ from pitstore.terminal import grid
 from tests.support import write_tiny_gpt2
 
 ASOF, LATE = "2020-11-30", "2023-11-30"
+RULE = "select article_id, (text ilike '%record%')::integer - (text ilike '%weak%')::integer as score from articles"
+REPLAYED = """
+    select article_id, -arg_max(close_close, end_date) as score
+    from articles join returns using (ticker)
+    where end_date > today() - 7
+    group by article_id
+"""
 STUDY = f'checkpoints = ["tiny"]\nasof = {LATE}\nuntil = 2023-12-31\nsteps = 20\n[arms.rank]\nrank = [1, 4]\n'
+
+Features = Iterator[tuple[str, Callable[[], object]]]
 
 
 def write_inputs(n_tickers: int) -> None:
@@ -45,12 +54,24 @@ def write_inputs(n_tickers: int) -> None:
     returns = pd.DataFrame(rng.normal(0, 0.02, (len(days), n_tickers)), days.rename("date"), tickers)
     for name, frame in (("return", returns), ("close", 100 * (1 + returns).cumprod())):
         frame.round(4).rename_axis(columns="ticker").stack().rename(name).to_csv(f"{name}s.csv")
+    _write_side_data(tickers, days, rng)
     Path("study.toml").write_text(STUDY)
     for seed, name in enumerate(("tiny", "other")):
         write_tiny_gpt2(Path(name), seed)
 
 
-def features(store: pitstore.Store) -> Iterator[tuple[str, Callable[[], object]]]:
+def _write_side_data(tickers: np.ndarray, days: pd.DatetimeIndex, rng: np.random.Generator) -> None:
+    facts = pd.MultiIndex.from_product([tickers, days[::21]], names=["ticker", "date"]).to_frame()
+    facts["sector"], facts["market_cap"] = facts["ticker"].str[-1] + "s", rng.lognormal(22, 1, len(facts))
+    facts.to_csv("facts.csv", index=False)
+    members = pd.DataFrame({"ticker": tickers[1:], "start_date": days[0], "end_date": None})
+    members.to_csv("members.csv", index=False)
+    pd.DataFrame({"alias": "OLD" + tickers[:5], "ticker": tickers[:5]}).to_csv("aliases.csv", index=False)
+    factors = pd.DataFrame(rng.normal(0, 0.01, (len(days), 3)), days.rename("date"), ["mkt_rf", "smb", "hml"])
+    factors.round(4).to_csv("factors.csv")
+
+
+def features(store: pitstore.Store) -> Features:
     """Each command, with the call that does the same."""
     now = store.asof()
     yield "pitstore --help", lambda: None
@@ -86,7 +107,46 @@ def features(store: pitstore.Store) -> Iterator[tuple[str, Callable[[], object]]
     yield "palm study study.toml", lambda: palm.study(store, "study.toml")
     yield "palm report study", lambda: palm.report(store, "study")
     yield "palm report outside", lambda: palm.report(store, "outside")
+    yield from _signals_of_ones_own(store)
+    yield from _side_data_and_slices(store)
+    yield "palm leaderboard", lambda: palm.leaderboard(now)
+    yield "pitstore runs list", now.runs
+    yield "pitstore runs drop words", lambda: store.drop_run("words")
+    yield "pitstore export views.duckdb", lambda: now.export("api-views.duckdb")
+    yield "pitstore probe", now.probe
     yield "pitstore audit", store.audit
+
+
+def _signals_of_ones_own(store: pitstore.Store) -> Features:
+    now = store.asof()
+    yield (
+        f"palm rule tone --from 2022-12-31 --sql {shlex.quote(RULE)}",
+        lambda: palm.rule(now, "tone", RULE, after="2022-12-31"),
+    )
+    yield (
+        f"palm rule reversal --from {LATE} --sql {shlex.quote(REPLAYED)}",
+        lambda: palm.rule(now, "reversal", REPLAYED, after=LATE),
+    )
+    yield (
+        f"palm fit --asof {LATE} --head ridge --base words --name words",
+        lambda: palm.fit(store.asof(LATE), "words", head="ridge", name="words"),
+    )
+    yield "palm score words", lambda: palm.score(now, "words")
+
+
+def _side_data_and_slices(store: pitstore.Store) -> Features:
+    keep = "sector,market_cap"
+    yield f"pitstore ingest attributes facts.csv --keep {keep}", lambda: store.ingest_attributes("facts.csv", keep=keep)
+    yield (
+        "pitstore ingest universe members.csv --name members",
+        lambda: store.ingest_universe("members.csv", name="members"),
+    )
+    yield "pitstore ingest aliases aliases.csv", lambda: store.ingest_aliases("aliases.csv")
+    yield "pitstore ingest factors factors.csv", lambda: store.ingest_factors("factors.csv")
+    yield (
+        "palm report tone --where 'members and is_fresh' --neutralize past_return --weight market_cap",
+        lambda: palm.report(store, "tone", where="members and is_fresh", neutralize="past_return", weight="market_cap"),
+    )
 
 
 def time_command(command: str) -> str:
@@ -114,7 +174,7 @@ def main() -> None:
             write_inputs(n_tickers)
             pitstore.open()
             rows = [
-                [command, time_command(command), time_call(call)]
+                [command.partition(" --sql")[0], time_command(command), time_call(call)]
                 for command, call in features(pitstore.open("api.duckdb"))
             ]
         print(grid([f"{1500 * n_tickers:,} headlines", "command, s", "call, s"], rows), end="\n\n", flush=True)

@@ -1,9 +1,11 @@
 """Ingest and queries at FNSPID's size, beside pandas and scipy, on SYNTHETIC files.
 
 python -m benchmarks.store /big/disk/scratch --scale 1     # 25 GB of files, kept for the next run
+python -m benchmarks.store /big/disk/scratch --genuine FOLDER     # only ingest: a sample of FNSPID, repeated to 2 GB
 """
 
 import argparse
+import shutil
 import subprocess
 import sys
 import time
@@ -18,9 +20,11 @@ import pandas as pd
 
 import pitstore
 from benchmarks import synthetic_fnspid
+from pitstore.ingest.fnspid import NEWS, PRICES
 from pitstore.storage.database import Database
 
 NEWS_COLUMNS = ["Date", "Article_title", "Stock_symbol", "Url", "Lsa_summary"]
+GENUINE_BYTES = 2 * 10**9
 N_SCORES, WINDOW = 10_000_000, {"after": "2020-12-31", "until": "2022-12-31"}
 
 
@@ -28,11 +32,11 @@ def pandas_ingest(folder: Path) -> None:
     """The baseline: the needed columns in chunks, to_datetime, drop_duplicates, Parquet. It corrects no stamp."""
     (out := folder / "parquet").mkdir(exist_ok=True)
     options: dict[str, Any] = {"usecols": NEWS_COLUMNS, "dtype": str, "keep_default_na": False, "chunksize": 100_000}
-    for number, chunk in enumerate(pd.read_csv(folder / "Stock_news/nasdaq_exteral_data.csv", **options)):
+    for number, chunk in enumerate(pd.read_csv(folder / NEWS, **options)):
         chunk = chunk[chunk["Stock_symbol"] != ""]
         chunk["Date"] = pd.to_datetime(chunk["Date"], format="%Y-%m-%d %H:%M:%S UTC", utc=True)
         chunk.drop_duplicates(["Date", "Stock_symbol", "Article_title"]).to_parquet(out / f"news-{number}.parquet")
-    with zipfile.ZipFile(folder / "Stock_price/full_history.zip") as archive:
+    with zipfile.ZipFile(folder / PRICES) as archive:
         names = [name for name in archive.namelist() if name.startswith("full_history/")]
         for start in range(0, len(names), 500):
             frames = []
@@ -87,12 +91,22 @@ def ingest(folder: Path, scale: float) -> None:
     print(f"ingest: pandas {theirs:.1f} s, pitstore {ours:.1f} s, ratio {theirs / ours:.2f}")
 
 
+def write_repeated(sample: Path, folder: Path) -> None:
+    """FNSPID's own rows have longer bodies than the synthetic ones, and neither side keeps those."""
+    for name in ("Stock_news", "Stock_price"):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(sample / PRICES, folder / PRICES)
+    header, _, rows = (sample / NEWS).read_bytes().partition(b"\n")
+    with (folder / NEWS).open("wb") as file:
+        file.writelines([header + b"\n", *[rows] * (GENUINE_BYTES // len(rows))])
+
+
 def fill(folder: Path, scale: float) -> None:
     """Add random scores of the default sample of two years, in as many runs as it takes."""
     view = pitstore.open(folder / "store.duckdb").asof()
     articles, rng = view.articles(**WINDOW, per_day=100), np.random.default_rng(0)
     pitstore.open(folder / "store.duckdb").add_checkpoint("random", cutoff="2020-12-31")
-    for number in range(len(view.sql("from runs")), round(N_SCORES * scale / len(articles))):
+    for number in range(len(view.sql("from runs")), round(N_SCORES / len(articles))):
         run = view.plan_run(f"run-{number}", "random", {}, articles["available_at"].min())
         view.record_scores(run, "random", articles[["article_id"]].assign(score=rng.normal(size=len(articles))))
 
@@ -143,7 +157,12 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--scale", type=float, default=0.1, help="the share of FNSPID's size")
     parser.add_argument("--steps", nargs="+", choices=steps, default=list(steps))
+    parser.add_argument("--genuine", type=Path, help="a folder with some of FNSPID's rows, in its layout")
     arguments = parser.parse_args()
+    if arguments.genuine:
+        write_repeated(arguments.genuine, arguments.folder / "genuine")
+        ingest(arguments.folder / "genuine", arguments.scale)
+        return
     folder = arguments.folder / f"fnspid-{arguments.scale:g}"
     for step in arguments.steps:
         if step != "generate" or not (folder / "store.duckdb").exists():

@@ -9,12 +9,13 @@ The model lies in a hub cache inside the archive, so that the commands can be re
 
 import json
 import os
+import shlex
 import shutil
 import sys
 from pathlib import Path
 
 folder, revision = Path(sys.argv[1]).resolve(), sys.argv[2]
-os.environ |= {"HF_HUB_CACHE": str(folder / "hub"), "HF_HUB_OFFLINE": "1"}
+os.environ |= {"HF_HUB_CACHE": str(folder / "hub"), "HF_HUB_OFFLINE": "1", "PALM_CACHE": str(folder / "cache")}
 os.chdir(folder)
 
 import pandas as pd  # noqa: E402
@@ -66,6 +67,18 @@ COMMANDS = [
     "palm signals walk --asof 2020-12-10",
     "palm study mine.toml",
     "pitstore ingest scores scores.csv --checkpoint outside --run outside --skip-ineligible",
+    "pitstore ingest articles wire.csv --feed wire --keep publisher,relevance --delay 2h",
+    "pitstore ingest aliases aliases.csv",
+    "pitstore ingest attributes facts.csv --keep sector,market_cap",
+    "pitstore ingest universe members.csv --name members",
+    "pitstore ingest factors factors.csv",
+    "palm score adapter --run worded --until 2020-12-03 --prompt question.txt --up up --down down",
+    "palm fit --asof 2020-11-30 --head ridge --base words --name words",
+    "palm fit --asof 2020-11-30 --head ridge --base tiny --name head --label reaction",
+    "palm score words --until 2020-12-04",
+    "palm score head --until 2020-12-04",
+    "palm rule long --from 2020-12-20 --sql 'select article_id, length(text) as score from articles'",
+    "palm rule busy --from 2020-12-29 --sql 'select article_id, count(*) over (partition by ticker) as score from articles'",
 ]
 QUERIES = [
     "select article_id, feed, ticker, text, published_at, available_at, trading_date, vendor_id from articles",
@@ -74,6 +87,12 @@ QUERIES = [
     "select run, checkpoint, base_run, readout, per_day, settings, load, is_lookahead from runs",
     "select run, checkpoint, article_id, trading_date, score, forward_return from scores",
     "select run, trading_date, round(ic, 12), n_articles from daily_ic",
+    "select article_id, ticker, ticker_as_written from articles where feed = 'wire'",
+    "select alias, ticker, start_date, end_date from aliases",
+    "select ticker, name, value, available_at from attributes",
+    "select factor, return_date, value from factors",
+    "select run, assurance, standing, is_finished from runs",
+    "select feed, verdict from clock_verdicts",
 ]
 
 repository, commit = folder / "hub/models--tests--tiny", "0" * 40
@@ -89,17 +108,27 @@ news("2020-12-21T05:00:00Z", "2020-12-21T19:00:00-05:00", "2020-12-22T08:00:00Z"
 news(*[(f"2020-12-{day}T05:00:00Z", "FIR") for day in (28, 29, 30)]).to_csv("three-days.csv", index=False)
 pd.DataFrame({"id": articles.index, "score": articles.index * 37 % 101}).to_csv("scores.csv", index=False)
 write(folder, "mine.toml", STUDY)
+write(folder, "question.txt", "{ticker}: {text} The price will go")
+wire = news(("2021-01-06 15:00Z", "ELM.US"), ("2021-01-06 16:00Z", "OAK"))
+wire.assign(publisher="Synthetic Wire", relevance=[0.5, 1]).to_csv("wire.csv", index=False)
+write(folder, "aliases.csv", "alias,ticker,start_date\nOAK,FIR,2021-01-01\n")
+write(folder, "facts.csv", "ticker,date,sector,market_cap\nELM,2020-10-01,chips,5\nELM,2020-12-01,cloud,6\n")
+write(folder, "members.csv", "ticker,start_date,end_date\nELM,2019-01-02,2020-11-19\nFIR,2020-01-02,\n")
+write(folder, "factors.csv", "date,mkt_rf\n2020-12-01,0.011\n2020-12-02,-0.004\n2020-12-03,0.002\n")
 
 store = pitstore.open("store.duckdb")
 for command in COMMANDS:
-    result = cli(store, *command.split())
+    result = cli(store, *shlex.split(command))
     assert result.exit_code == 0, (command, result.stderr)
 notebook = {"name": "notebook", "checkpoints": ["tiny"], "steps": 5, "rate": 0.01}
 palm.study(store, notebook | {"asof": pd.Timestamp("2020-11-30"), "until": pd.Timestamp("2020-12-04")})
 view = store.asof("2020-12-15")
 own = view.articles("2020-12-10")[["article_id"]]
 view.record_scores(view.plan_run("own", "outside", {"rule": 1}, "2020-12-10"), "outside", own.assign(score=own.index))
+palm.rule(store.asof(), "dropped", "select article_id, 1 as score from articles", after="2020-12-29")
+store.asof().probe()
 pinned = store.asof().pinned().load
+store.drop_run("dropped")
 store.withdraw(store.ingest_articles(news("2021-01-04", "2021-01-05")).load)
 
 expected = [
@@ -111,4 +140,5 @@ expected = [
 write(folder, "expected.json", json.dumps(expected))
 write(folder, "commands.json", json.dumps(COMMANDS, indent=2))
 shutil.rmtree(".store.duckdb.locks")
+shutil.rmtree("cache")
 shutil.make_archive(str(Path(__file__).with_name(f"{revision}-jobs")), "zip", folder)
