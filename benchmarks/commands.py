@@ -111,7 +111,7 @@ def features(store: pitstore.Store) -> Features:
     yield from _side_data_and_slices(store)
     yield "palm leaderboard", lambda: palm.leaderboard(now)
     yield "pitstore runs list", now.runs
-    yield "pitstore runs drop words", lambda: store.drop_run("words")
+    yield "pitstore runs drop head", lambda: store.drop_run("head")
     yield "pitstore export views.duckdb", lambda: now.export("api-views.duckdb")
     yield "pitstore probe", now.probe
     yield "pitstore audit", store.audit
@@ -128,10 +128,10 @@ def _signals_of_ones_own(store: pitstore.Store) -> Features:
         lambda: palm.rule(now, "reversal", REPLAYED, after=LATE),
     )
     yield (
-        f"palm fit --asof {LATE} --head ridge --base words --name words",
-        lambda: palm.fit(store.asof(LATE), "words", head="ridge", name="words"),
+        f"palm fit --asof {LATE} --head ridge --base words --name head",
+        lambda: palm.fit(store.asof(LATE), "words", head="ridge", name="head"),
     )
-    yield "palm score words", lambda: palm.score(now, "words")
+    yield "palm score head", lambda: palm.score(now, "head")
 
 
 def _side_data_and_slices(store: pitstore.Store) -> Features:
