@@ -93,8 +93,9 @@ def test_a_time_zone_that_no_clock_is_in_is_refused(store):
     ("options", "hours"),
     [
         ({}, [5, 4, 0]),
-        ({"delay": "1h"}, [5, 4, 1]),
-        ({"delay": "MarketWatch=5h"}, [5, 5, 0]),
+        ({"timezone": "Etc/UTC"}, [5, 4, 0]),
+        ({"delay": "1h"}, [6, 5, 1]),
+        ({"delay": "MarketWatch=5h"}, [10, 9, 0]),
         ({"timezone": NEW_YORK, "override_zone": True}, [5, 4, 5]),
         ({"exact_times": True}, [0, 0, 0]),
     ],
@@ -108,6 +109,12 @@ def test_finnhubs_marketwatch_times_are_new_yorks(store, options, hours):
     store.ingest_articles(frame.assign(category="x", source=publishers), **options)
     assert column(store.asof()) == [time + timedelta(hours=n) for time, n in zip(written, hours, strict=True)]
     assert column(store.asof(), "publisher") == publishers
+
+
+def test_finnhubs_correction_moves_neither_a_bare_date_nor_a_later_known_at_time(store):
+    frame = news("2024-07-02", "2024-07-01T16:05Z").set_axis(["datetime", "related", "headline"], axis=1)
+    store.ingest_articles(frame.assign(category="x", source="MarketWatch", known_at=["", "2024-07-01T22:00Z"]))
+    assert column(store.asof()) == [END_OF_DAY, utc("2024-07-01 22:00")]
 
 
 @pytest.mark.parametrize(

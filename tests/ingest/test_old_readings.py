@@ -40,5 +40,5 @@ def test_finnhubs_marketwatch(store):
     assert store.ingest_articles(file).repeated["articles"] == 1
     assert rows(store.asof(), QUERY) == stored
 
-    store.ingest_articles(file, delay="MarketWatch=5h")
-    assert rows(store.asof(), QUERY) == [(article_id, utc("2024-03-04 21:31"))]
+    store.ingest_articles(file, delay="MarketWatch=1s")
+    assert rows(store.asof(), QUERY) == [(article_id, utc("2024-03-04 21:31:01"))]

@@ -4,7 +4,7 @@ So reports that quote the day's close are stamped 12:31 in New York. Only the ti
 leaves each article its id.
 """
 
-from datetime import UTC
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -22,14 +22,18 @@ NEW_YORK = ZoneInfo("America/New_York")
 
 def are_read_as_utc(options: FileOptions) -> bool:
     """Whether the caller has said nothing of these clocks: neither that they are true, nor which zone they are in."""
-    return not options.exact_times and stamps.find_zone(options.timezone) in (None, UTC)
+    zone = stamps.find_zone(options.timezone)
+    is_utc = zone is None or datetime(2020, 7, 1, tzinfo=zone).utcoffset() == timedelta(0)  # under any of its names
+    return is_utc and not options.exact_times
 
 
 def correct(batch: Batch, publishers: pa.Array) -> None:
-    """Move MarketWatch's articles to their true times, unless --delay has moved them further."""
+    """Move MarketWatch's articles to their true times. Any --delay counts from there."""
     is_marketwatch = np.asarray(pc.equal(pc.utf8_lower(publishers.fill_null("")), "marketwatch"))
+    is_wrong = is_marketwatch & ~batch.array("is_date_only")
+    written = batch.array("published_at")[is_wrong]
     true_times = np.full(len(batch), NAT)
-    true_times[is_marketwatch] = to_utc(batch.array("published_at")[is_marketwatch], NEW_YORK)
+    true_times[is_wrong] = batch.array("stamped_at")[is_wrong] + (to_utc(written, NEW_YORK) - written)
 
     available, literal = batch.array("available_at"), batch.array("literal_at")
     batch["is_marketwatch_moved"] = is_moved = true_times > available
