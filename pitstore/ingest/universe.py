@@ -2,6 +2,7 @@
 
 from datetime import date
 from functools import partial
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow.compute as pc
@@ -9,10 +10,12 @@ import pyarrow.compute as pc
 from pitstore.errors import InputError
 from pitstore.ingest import facts
 from pitstore.ingest.formats import columns
+from pitstore.ingest.formats.batch import Batch
 from pitstore.ingest.formats.tables import Sources, Table
 from pitstore.ingest.loader import Loader, loading
 from pitstore.ingest.options import UniverseOptions
 from pitstore.ingest.parsing import cells, known_at, spans
+from pitstore.ingest.parsing.stamp_columns import StampColumn
 from pitstore.ingest.report import IngestReport
 from pitstore.reading.vantage import Vantage
 from pitstore.storage import clocks
@@ -23,26 +26,31 @@ OPEN_END = np.datetime64(date.max, "us")
 EARLIEST, LATEST = np.datetime64("1800"), np.datetime64("2200")  # a later end, such as 9999-12-31, is none
 KNOWN_LATE = "memberships that are available only from their known-at time, which is after their start date"
 STILL_IN = r"(?i)^(present|current|now|ongoing|active)$"
-# Stored spells that this load overlaps and does not deliver itself. Their start may be one that it means to correct.
+# The stored spells that a new one overlaps, and that this load does not deliver too. It may mean to correct their start.
 OVERLAPPED = """
     with spells as (
         from _store.memberships where name = $name and _is_loaded(write_id)
     ),
-    own as (
+    delivered as (
         from spells
         where write_id = $own
             or version in (select version from _store.repeats where write_id = $own and table_name = 'memberships')
     ),
+    added as (
+        from delivered anti join (from spells where write_id != $own) using (ticker, starts_at)
+    ),
     others as (
         select distinct on (ticker, starts_at) *
         from spells
-        anti join own using (ticker, starts_at)
+        anti join delivered using (ticker, starts_at)
         order by restatement desc, version desc
     )
-    select distinct ticker
+    select ticker, min(load) as load
     from others
-    inner join own using (ticker)
-    where others.starts_at < own.ends_at and own.starts_at < others.ends_at
+    inner join _store.loads using (write_id)
+    inner join added using (ticker)
+    where others.starts_at < added.ends_at and added.starts_at < others.ends_at
+    group by ticker
     order by ticker
 """
 
@@ -54,7 +62,7 @@ def ingest(database: Database, sources: Sources, options: UniverseOptions) -> In
             raise facts.name_is_taken(name, "an attribute", "Give the universe another --name.")
         loader.read(sources, options, partial(_read, loader, options), "memberships")
         loader.note(f"The attribute {name} is true for these members, and false for all other tickers.")
-        loader.before_finishing.append(partial(_note_overlaps, loader, name))
+        loader.before_finishing.append(partial(_refuse_overlaps, loader, name))
     return loader.report
 
 
@@ -74,15 +82,28 @@ def _read(loader: Loader, options: UniverseOptions, table: Table) -> None:
     starts = batch.array("start_date")
     batch.reject((starts < EARLIEST) | (starts >= LATEST), "no readable date", "start")
 
-    facts.date_rows(batch, clocks.to_utc(batch.array("start_date").astype("datetime64[us]"), zone))
+    facts.date_rows(batch, _instants(table, batch, options, zone, places, "start"))
     loader.remark(KNOWN_LATE, int((batch.array("available_at") > batch.array("starts_at")).sum()))
-    days_out = batch.array("end_date")
-    is_closed = days_out < LATEST
-    ends = np.full(len(batch), OPEN_END)
-    ends[is_closed] = clocks.to_utc(days_out[is_closed].astype("datetime64[us]"), zone)
+    ends = _instants(table, batch, options, zone, places, "end")
     # Spells of one file that start together overlap, and so the longest counts.
     longest = facts.keys(batch).assign(ends_at=ends).groupby(facts.KEY)["ends_at"].transform("max").to_numpy()
     loader.take("memberships", facts.rows(batch, options.attribute(), ends_at=cells.instants(longest)), batch)
+
+
+def _instants(
+    table: Table, batch: Batch, options: UniverseOptions, zone: ZoneInfo, places: dict[str, int | None], name: str
+) -> np.ndarray:
+    """When each spell has its "start" or its "end": as its day begins, unless the cell gives a time of day."""
+    days = batch.array(f"{name}_date").astype("datetime64[us]")
+    instants = np.full(len(batch), OPEN_END)
+    instants[days < LATEST] = clocks.to_utc(days[days < LATEST], zone)
+    if (place := places[name]) is not None:
+        stamps = StampColumn(table, place, options, zone).read(batch, name)
+        is_timed = ~stamps.is_date_only & ~np.isnat(stamps.available)
+        instants[is_timed] = stamps.available[is_timed]
+        # A midnight that was converted to UTC may be written on the day before its own.
+        instants[stamps.is_placeholder] = clocks.to_utc(stamps.published[stamps.is_placeholder], zone)
+    return instants
 
 
 def _find_columns(header: columns.Header, options: UniverseOptions, known: dict[str, int]) -> dict[str, int | None]:
@@ -102,11 +123,15 @@ def _find_columns(header: columns.Header, options: UniverseOptions, known: dict[
     return places
 
 
-def _note_overlaps(loader: Loader, name: str, connection: Connection) -> None:
+def _refuse_overlaps(loader: Loader, name: str, connection: Connection) -> None:
+    """If the new start is a correction, the old one would go on making the ticker a member too early."""
     Vantage.omniscient(loader.database).define(connection, OVERLAPPED, unfinished=loader.write_id)
-    tickers = [row["ticker"] for row in records(connection, OVERLAPPED, {"name": name, "own": loader.write_id})]
-    if tickers:
-        loader.note(
-            f"For {count(len(tickers), 'ticker')}, a new membership overlaps a stored one with another start date, and "
-            f"both count: {listing(tickers)}. To correct a start date, withdraw the load that brought the old one."
+    overlaps = records(connection, OVERLAPPED, {"name": name, "own": loader.write_id})
+    if overlaps:
+        tickers = listing(row["ticker"] for row in overlaps)
+        raise InputError(
+            f"Nothing was stored, because a new membership overlaps a stored one with another start date for "
+            f"{count(len(overlaps), 'ticker')}: {tickers}. If the stored start is wrong, run "
+            f"`pitstore withdraw {overlaps[0]['load']}` and repeat this command. If both are right, ingest the old "
+            "rows and the new ones in one command."
         )

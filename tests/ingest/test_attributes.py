@@ -128,7 +128,27 @@ def test_a_later_file_closes_and_corrects_a_spell(store, universe):
         assert changes(store.asof()) == ([joined, ("false", start_of(end))] if end else [joined])
     store.withdraw(3)
     assert changes(store.asof())[-1] == ("false", start_of("2021-01-04"))
-    assert "with another start date" in repr(universe("A,2011-01-03,2015-01-02\n"))
+
+
+def test_a_corrected_start_does_not_leave_the_old_one_standing(store, universe):
+    early, late = "A,2010-01-04,2015-01-02\n", "A,2011-01-03,2016-01-04\n"
+    universe(early)
+    with pytest.raises(InputError, match=r"A\. .*`pitstore withdraw 1`"):
+        universe(late + "B,2011-01-03,\n")
+    assert rows(store.asof(), "select distinct ticker from attributes") == [("A",)]
+
+    for text in (early + late, late, early, "A,2011-01-03,2017-01-03\n", "A,2017-01-03,2018-01-02\n"):
+        universe(text)
+    assert changes(store.asof()) == [("true", start_of("2010-01-04")), ("false", start_of("2018-01-02"))]
+
+
+def test_a_spell_with_a_time_of_day_does_not_show_before_it(store, universe):
+    universe("A,2020-06-19T21:15Z,2021-03-01T22:00Z\nB,2020-06-19T04:00Z,9999-12-31 23:59:59\nC,20200619.0,\n")
+    assert changes(store.asof()) == [("true", utc("2020-06-19 21:15")), ("false", utc("2021-03-01 22:00"))]
+    for ticker in "BC":
+        assert changes(store.asof(), ticker) == [("true", start_of("2020-06-19"))]
+    with pytest.raises(InputError, match="--timezone"):
+        universe("D,2020-06-19 17:15,\n")
 
 
 def test_an_end_that_was_known_late_counts_from_then(store, universe):
