@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pitstore.errors import QueryError
 from pitstore.reading import guard
-from pitstore.reading.query_shapes import CLOCK_WORDS, ROW_WISE_CLASSES, nodes, row_wise_functions
+from pitstore.reading.query_shapes import CLOCK_KEYWORDS, ROW_WISE_CLASSES, nodes, row_wise_functions
 from pitstore.storage.database import Connection, scalar
 
 
@@ -39,7 +39,7 @@ def read(connection: Connection, text: str, option: str) -> Expression:
             f"{option} needs one value for each article, and {min(others)}() is not a known scalar function."
         )
     variables = {name for part in parts if part["class"] == "LAMBDA" for name in _columns(part["lhs"])}
-    names = [name for name in _columns(statement) if name not in variables | CLOCK_WORDS]
+    names = [name for name in _columns(statement) if name not in variables | CLOCK_KEYWORDS]
     sql = scalar(connection, "select json_deserialize_sql(?)", [serialized]).removeprefix("SELECT ")
     return Expression(f"({sql})", tuple(sorted(set(names))))
 

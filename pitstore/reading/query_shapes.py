@@ -21,7 +21,14 @@ ROW_WISE_FUNCTIONS = f"""
     group by name
     having bool_and(function_type = 'scalar' or (function_type = 'macro' and function_name similar to '{PLAIN_MACROS}'))
 """
-CLOCK_WORDS = {*guard.CLOCK_FUNCTIONS, "age", "current_timestamp", "current_time", "localtime", "localtimestamp"}
+CLOCK_KEYWORDS = {
+    "current_date",
+    "current_timestamp",
+    "current_time",
+    "localtime",
+    "localtimestamp",
+}  # parsed as columns
+CLOCK_CALLS = {*guard.CLOCK_FUNCTIONS, *CLOCK_KEYWORDS, "age"}
 CLAUSES_ACROSS_ROWS = ("modifiers", "group_expressions", "group_sets", "having", "qualify", "sample")
 
 
@@ -70,9 +77,9 @@ def _leaves_the_id_alone(column: dict[str, Any]) -> bool:
 
 def _sees_one_row(expression: dict[str, Any], functions: set[str]) -> bool:
     if expression["class"] == "FUNCTION":
-        return expression["function_name"].lower() in functions - CLOCK_WORDS
+        return expression["function_name"].lower() in functions - CLOCK_CALLS
     if expression["class"] == "COLUMN_REF":
-        return expression["column_names"][-1].lower() not in CLOCK_WORDS
+        return expression["column_names"][-1].lower() not in CLOCK_KEYWORDS
     return expression["class"] in ROW_WISE_CLASSES
 
 

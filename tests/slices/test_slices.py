@@ -225,3 +225,12 @@ def test_a_rule_on_side_data_is_enforced_and_loses_its_scores_with_that_data(sto
     assert rows(store.asof(), query) == [(1, "enforced"), (2, "enforced")]
     store.withdraw(2)
     assert rows(store.asof(), query) == []
+
+
+def test_a_name_that_is_also_a_clock_function(store):
+    store.ingest_articles(news(("2021-03-01 10:00Z", "A"), ("2021-03-01 10:00Z", "B"), ("2021-03-01 10:00Z", "C")))
+    store.ingest_attributes(pd.DataFrame({"ticker": ["A", "B"], "date": "2021-02-01", "age": [3, 30]}), keep="age")
+    store.add_checkpoint("outside", cutoff="2020-12-31")
+    store.ingest_scores(store.asof().articles()[["article_id"]].assign(score=1), checkpoint="outside", run="r")
+    view = store.asof("2021-03-05", where="age > 10 and trading_date > current_date - 7")
+    assert rows(view, "select ticker, n_unwanted, n_missing from scores, slice_coverage") == [("B", 1, 1)]
