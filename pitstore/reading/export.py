@@ -27,7 +27,11 @@ ROWS_AT_A_TIME = 122_880  # one of DuckDB's row groups
 SCORES_AT_A_TIME = 300_000  # the measures hold all scores of their runs in memory
 
 LEFT_OUT = ["horizon_returns"]  # twenty rows for each of `ticker_days`; its summaries are all there
-ACROSS_RUNS = ["leaderboard"]  # a run's row depends on other runs than its base, so all have to be read together
+# Any other view with a column `run` is read a few runs at a time.
+READ_WHOLE = [
+    "articles",  # a kept column may be called run
+    "leaderboard",  # a run's row depends on other runs than its base
+]
 # Those views that would tell of more than the as-of time, or of this machine.
 QUERIES = {
     # Aliases follow the load and not the time, so they know of later renamings and listings.
@@ -109,7 +113,7 @@ def _check_is_free(path: Path) -> None:
 def _write_views(target: Connection, vantage: Vantage, measuring: Measuring) -> None:
     wanted = {name: QUERIES.get(name, f"from {name}") for name in public_views() if name not in LEFT_OUT}
     with queries.guarded(vantage, list(wanted.values()), {}, may_hold=False) as source:
-        by_run = [name for name in wanted if name not in ACROSS_RUNS and "run" in source.sql(wanted[name]).columns]
+        by_run = [name for name in wanted if name not in READ_WHOLE and "run" in source.sql(wanted[name]).columns]
     turns = [(vantage, {name: query}) for name, query in wanted.items() if name not in by_run]
     for group in _groups_of_runs(vantage):
         narrowed = replace(vantage, runs=(*group, *filter(None, group.values())))

@@ -1,10 +1,12 @@
 """`--keep`: a file's other columns, stored beside each article."""
 
+import duckdb
 import pandas as pd
 import pytest
 from support import chunk_articles, news, rows, write
 
 from pitstore import InputError
+from pitstore.reading import export
 from pitstore.terms import ARTICLE_COLUMNS
 
 NEWS = news("2020-01-06 15:00Z", "2020-01-07 15:00Z", "2020-01-08 15:00Z")
@@ -114,3 +116,10 @@ def test_a_value_is_not_moved_to_before_it_was_known(store):
         store.ingest_articles(frame, keep="relevance")
     store.ingest_articles(first, known_column="known_at")
     assert kept(store.asof("2020-01-08"), "relevance") == [(0.1,)]
+
+
+def test_a_column_named_run_does_not_keep_its_articles_out_of_an_export(store, tmp_path, monkeypatch):
+    monkeypatch.setattr(export, "public_views", lambda: ["articles", "daily_ic"])
+    store.ingest_articles(news("2020-01-02").assign(run="morning"), keep="run")
+    with duckdb.connect(store.asof().export(tmp_path / "out.duckdb")) as exported:
+        assert exported.execute("select run from articles").fetchall() == [("morning",)]
