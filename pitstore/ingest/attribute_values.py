@@ -51,13 +51,26 @@ class ValueReader:
         first_text = column.dictionary.filter(~is_number)[0].as_py()[:SHOWN_CHARACTERS] if n_texts else ""
         is_mostly_numbers = n_texts < int(n_cells.sum()) / 2
         if n_texts and not (is_money and is_mostly_numbers):
-            return Values(column.dictionary_decode(), False, column.null_count, 0, 0, first_text, is_mostly_numbers)
+            return Values(
+                column.dictionary_decode(),
+                are_numbers=False,
+                n_empty=column.null_count,
+                first_text=first_text,
+                is_mostly_numbers=is_mostly_numbers,
+            )
 
         values = np.full(len(is_number), np.nan)
         values[is_number] = self._numbers(column.dictionary.filter(is_number))
         is_zero = (values == 0) & is_money
         texts = spelling.of_array(pa.array(values, mask=np.isnan(values) | is_zero)).take(column.indices)
-        return Values(texts, True, column.null_count, int(n_cells[is_zero].sum()), n_texts, first_text)
+        return Values(
+            texts,
+            are_numbers=True,
+            n_empty=column.null_count,
+            n_zeros=int(n_cells[is_zero].sum()),
+            n_unreadable=n_texts,
+            first_text=first_text,
+        )
 
     def _is_money(self, name: str) -> bool:
         return any(MONEY.fullmatch(columns.plain(each)) for each in (name, self._options.kept_names()[name]))

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from pitstore.ingest.daily import changes, closes, file_names, names, regrouping, repeats, wide
-from pitstore.ingest.daily.closes import Source
+from pitstore.ingest.daily.closes import Traits
 from pitstore.ingest.daily.crsp import delistings, tickers
 from pitstore.ingest.daily.intake import Intake
 from pitstore.ingest.daily.records import Records
@@ -41,13 +41,13 @@ class Reader:
     def __init__(self, loader: Loader, options: PriceOptions, fnspid: Filter | None = None) -> None:
         self._loader, self._options, self._fnspid = loader, options, fnspid
         self._intake = Intake(loader, options, "bars")
-        self._days: dict[tuple[Source, tuple[str, ...]], list[Batch]] = defaultdict(list)  # files of one day, by layout
+        self._days: dict[tuple[Traits, tuple[str, ...]], list[Batch]] = defaultdict(list)  # files of one day, by layout
 
     def read(self, sources: Sources, *, may_be_empty: bool = False) -> None:
         self._loader.read(sources, self._options, self._read_table, "returns", may_be_empty=may_be_empty)
         self._intake.spacing.finish()
-        for (source, _), batches in self._days.items():
-            self._join_days(batches, replace(source, is_one_file_a_day=True))
+        for (traits, _), batches in self._days.items():
+            self._join_days(batches, replace(traits, is_one_file_a_day=True))
         self._intake.finish()
 
     def _read_table(self, table: Table) -> None:
@@ -59,31 +59,31 @@ class Reader:
             self._intake.spacing.check_names(table.header)
         named: str | None
         if self._fnspid is not None or _is_from_fnspid(table):
-            long, source, named = wide.Long(table), Source(is_fnspid=True), file_names.stem(table.file).upper()
+            long, traits, named = wide.Long(table), Traits(is_fnspid=True), file_names.stem(table.file).upper()
         else:
             long = wide.lengthen(table, options, "close", options.close_column)
-            source, named = Source(has_adjusted_closes=long.is_from_yfinance), file_names.ticker(table.file)
+            traits, named = Traits(has_adjusted_closes=long.is_from_yfinance), file_names.ticker(table.file)
         places = closes.find_columns(long.table.header, options) | self._crsp_columns(long.table)
-        records = Records(self._intake, long.table, places, named, is_daily=options.daily or source.is_fnspid)
-        if not source.is_fnspid:
-            is_told = source.has_adjusted_closes and "adjusted" not in places and options.adjusted is not False
+        records = Records(self._intake, long.table, places, named, is_daily=options.daily or traits.is_fnspid)
+        if not traits.is_fnspid:
+            is_told = traits.has_adjusted_closes and "adjusted" not in places and options.adjusted is not False
             records.describe(**long.notes(), **({"adjusted": "already, as by yfinance"} if is_told else {}))
         prices = closes.Reader(long.table, places, options, is_matrix=long.is_matrix)
         if (batch := records.whole(MOST_READ_WHOLE)) is None:
             for number, group in enumerate(regrouping.by_ticker(self._chunks(records, prices))):
                 self._merge_repeats(group)
-                self._take(group, source, n_files=1 if number == 0 else 0)
+                self._take(group, traits, n_files=1 if number == 0 else 0)
             return
-        is_one_day = not source.is_fnspid and _has_one_day_for_each(batch)
+        is_one_day = not traits.is_fnspid and _has_one_day_for_each(batch)
         records.place(batch)
         if "permno" in batch and len(batch):
             self._read_crsp(records, batch, tickers.Tickers([tickers.survey(batch)]))
         prices.read(batch)
         self._merge_repeats(batch)
         if is_one_day:
-            self._hold(batch, source)
+            self._hold(batch, traits)
         else:
-            self._take(batch, source)
+            self._take(batch, traits)
 
     def _chunks(self, records: Records, prices: closes.Reader) -> Iterator[Batch]:
         """A large table's prices. CRSP's tickers depend on rows anywhere in it, so such a table is read twice."""
@@ -123,25 +123,25 @@ class Reader:
         batch["paid_at"] = delistings.known_times(batch, is_delisting, self._intake.sessions, records.dates)
         self._intake.remark(delistings.DELAYED, batch, np.flatnonzero(is_delisting))
 
-    def _hold(self, batch: Batch, source: Source) -> None:
+    def _hold(self, batch: Batch, traits: Traits) -> None:
         """Whether one day gives a return is seen only at the end. So a holiday's file is no error."""
         self._loader.account(batch, n_rows=1)
         held = tuple(name for name in HELD if name in batch)
         batch.table = batch.table.select(held)
         if len(batch):
-            self._days[source, held].append(batch)
+            self._days[traits, held].append(batch)
 
-    def _join_days(self, batches: list[Batch], source: Source) -> None:
+    def _join_days(self, batches: list[Batch], traits: Traits) -> None:
         first, last = batches[0].file, batches[-1].file
         batch = joined(batches)
         batch.file = first if len(batches) == 1 else f"{first} to {last}"
         repeats.sort(batch)
         batch.keep(np.diff(batch.array("key"), append=-1) != 0)  # between files, the later one counts
-        if not self._take(batch, source, n_files=len(batches)):
+        if not self._take(batch, traits, n_files=len(batches)):
             raise self._loader.nothing(f"{batch.file} yields no returns")
 
-    def _take(self, batch: Batch, source: Source, n_files: int = 1) -> int:
-        rows = changes.returns(self._intake, batch, self._options, source, n_files)
+    def _take(self, batch: Batch, traits: Traits, n_files: int = 1) -> int:
+        rows = changes.returns(self._intake, batch, self._options, traits, n_files)
         if self._fnspid:
             kept = rows.filter(self._fnspid.has_time(rows["available_at"].to_numpy()))
             self._loader.leave_out(len(rows) - len(kept))

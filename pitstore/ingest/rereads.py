@@ -105,9 +105,9 @@ def check(loader: Loader, connection: Connection) -> None:
         if copies is None:
             continue
         first, *others = sorted(loads[write] for write in copies.writes)
-        withdraw = f"run `pitstore withdraw {first}`" + (
-            " (and likewise for any other load that has them)" if others else ""
-        )
+        withdraw = f"run `pitstore withdraw {first}`"
+        if others:
+            withdraw += " (and likewise for any other load that has them)"
         if earlier != own:
             raise InputError(
                 f"Load {first} already has these articles, read in another time zone. Each would count twice, so "

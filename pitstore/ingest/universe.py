@@ -26,7 +26,7 @@ OPEN_END = np.datetime64(date.max, "us")
 EARLIEST, LATEST = np.datetime64("1800"), np.datetime64("2200")  # a later end, such as 9999-12-31, is none
 KNOWN_LATE = "memberships that are available only from their known-at time, which is after their start date"
 STILL_IN = r"(?i)^(present|current|now|ongoing|active)$"
-# The stored spells that a new one overlaps, and that this load does not deliver too. It may mean to correct their start.
+# Stored spells that a new one overlaps, and that this load does not deliver too. It may mean to correct their start.
 OVERLAPPED = """
     with spells as (
         from _store.memberships where name = $name and _is_loaded(write_id)

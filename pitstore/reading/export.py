@@ -83,11 +83,11 @@ def write(vantage: Vantage, measuring: Measuring, file: str | os.PathLike) -> Pa
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".exporting-") as folder:
         draft = Path(folder, "draft.duckdb")
         try:
-            with sandbox() as target:
-                target.execute(f"attach {literal(draft)} as _export (storage_version {literal(OLDEST_READER)})")
-                _write_views(target, vantage, measuring)
-                _write_info(target, vantage, measuring)
-                target.execute("checkpoint _export")
+            with sandbox() as exporting:
+                exporting.execute(f"attach {literal(draft)} as _export (storage_version {literal(OLDEST_READER)})")
+                _write_views(exporting, vantage, measuring)
+                _write_info(exporting, vantage, measuring)
+                exporting.execute("checkpoint _export")
         except duckdb.Error as error:
             raise InputError(f"Cannot write {path}: {explain(error)}") from None
         _check_is_free(path)
@@ -110,10 +110,10 @@ def _check_is_free(path: Path) -> None:
         raise InputError(f"Cannot write {path}: its folder is read-only.")
 
 
-def _write_views(target: Connection, vantage: Vantage, measuring: Measuring) -> None:
+def _write_views(exporting: Connection, vantage: Vantage, measuring: Measuring) -> None:
     wanted = {name: QUERIES.get(name, f"from {name}") for name in public_views() if name not in LEFT_OUT}
-    with queries.guarded(vantage, list(wanted.values()), {}, may_hold=False) as source:
-        by_run = [name for name in wanted if name not in READ_WHOLE and "run" in source.sql(wanted[name]).columns]
+    with queries.guarded(vantage, list(wanted.values()), {}, may_hold=False) as reading:
+        by_run = [name for name in wanted if name not in READ_WHOLE and "run" in reading.sql(wanted[name]).columns]
     turns = [(vantage, {name: query}) for name, query in wanted.items() if name not in by_run]
     for group in _groups_of_runs(vantage):
         narrowed = replace(vantage, runs=(*group, *filter(None, group.values())))
@@ -121,9 +121,9 @@ def _write_views(target: Connection, vantage: Vantage, measuring: Measuring) -> 
         turns.append((narrowed, {name: f"from ({wanted[name]}) where {own}" for name in by_run}))
     with progress("Exporting", sum(len(views) for _, views in turns), "view") as bar:
         for own_vantage, views in turns:
-            with queries.guarded(own_vantage, list(views.values()), {}, measuring) as source:
+            with queries.guarded(own_vantage, list(views.values()), {}, measuring) as reading:
                 for name, query in views.items():
-                    _append(target, name, source.sql(query))
+                    _append(exporting, name, reading.sql(query))
                     bar.update(1)
 
 
@@ -139,16 +139,16 @@ def _groups_of_runs(vantage: Vantage) -> list[Group]:
     return groups or [{}]  # which gives the tables their columns
 
 
-def _append(target: Connection, name: str, rows: duckdb.DuckDBPyRelation) -> None:
+def _append(exporting: Connection, name: str, rows: duckdb.DuckDBPyRelation) -> None:
     with rows.to_arrow_reader(ROWS_AT_A_TIME) as reader:
-        target.register("_part", reader.schema.empty_table())
-        target.execute(f"create table if not exists _export.{name} as from _part")
+        exporting.register("_part", reader.schema.empty_table())
+        exporting.execute(f"create table if not exists _export.{name} as from _part")
         for batch in reader:
-            target.register("_part", pa.Table.from_batches([batch]))
-            target.execute(f"insert into _export.{name} from _part")
+            exporting.register("_part", pa.Table.from_batches([batch]))
+            exporting.execute(f"insert into _export.{name} from _part")
 
 
-def _write_info(target: Connection, vantage: Vantage, measuring: Measuring) -> None:
+def _write_info(exporting: Connection, vantage: Vantage, measuring: Measuring) -> None:
     info = {
         "as_of": vantage.asof,
         "load": vantage.load,
@@ -161,4 +161,4 @@ def _write_info(target: Connection, vantage: Vantage, measuring: Measuring) -> N
         "left_out": LEFT_OUT,
         "version": version("pitstore"),
     }
-    target.execute(INFO, info)
+    exporting.execute(INFO, info)

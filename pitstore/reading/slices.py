@@ -57,6 +57,5 @@ def _tally(whose: str, rows: list[dict[str, Any]]) -> str:
         return f"{tally}."
     missing = sum((Counter(dict(row["missing"])) for row in rows), Counter())
     lacking = ", ".join(f"{printable(name)} for {n:,}" for name, n in missing.most_common())
-    return f"{tally}; it leaves out {count(n_missing, 'article')} with a missing value" + (
-        f" ({lacking})." if lacking else "."
-    )
+    loss = f"{tally}; it leaves out {count(n_missing, 'article')} with a missing value"
+    return f"{loss} ({lacking})." if lacking else f"{loss}."

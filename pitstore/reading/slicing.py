@@ -46,7 +46,7 @@ class Plan(NamedTuple):
     def mentions(self) -> list[str]:
         """What has to be defined before `apply`."""
         attributes = ["_attributes"] if self.attributes else []
-        return ["_shown_articles", "_named_articles", "_with_weights_near_one", self.source, *self.facts, *attributes]
+        return ["_shown_articles", "_named_articles", "_with_weights_near_one", self.outcomes, *self.facts, *attributes]
 
     def apply(self, connection: Connection) -> None:
         connection.execute(self._articles())
@@ -54,11 +54,12 @@ class Plan(NamedTuple):
         connection.execute(f"create or replace temp macro _is_weighted() as {self.weight is not None}")
         connection.execute(f"create or replace temp macro _is_neutralized() as {bool(self.neutralized)}")
         connection.execute(
-            f"create or replace temp view _outcomes as select * exclude (cell, controls) from {self.source}"
+            f"create or replace temp view _outcomes as select * exclude (cell, controls) from {self.outcomes}"
         )
 
     @property
-    def source(self) -> str:
+    def outcomes(self) -> str:
+        """The view that takes the place of `_outcomes`."""
         return "_neutralized_outcomes" if self.neutralized else "_sliced_outcomes"
 
     def _articles(self) -> str:
@@ -66,7 +67,9 @@ class Plan(NamedTuple):
         columns, joins = ["shown.*"], []
         for number, (name, kind) in enumerate(self.attributes.items()):
             value = f"attribute_{number}.value::{ATTRIBUTE_TYPES[kind]}"
-            columns.append(f"{f'coalesce({value}, false)' if kind == 'membership' else value} as {quoted(name)}")
+            if kind == "membership":
+                value = f"coalesce({value}, false)"
+            columns.append(f"{value} as {quoted(name)}")
             joins.append(
                 f"asof left join (from _attributes where name = {literal(name)}) as attribute_{number} "
                 "using (ticker, available_at)"

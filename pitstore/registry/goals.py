@@ -182,9 +182,8 @@ def _cuts(connection: Connection, selection: Selection, size: int | None) -> tup
     days = sampling.query(connection, selection, DAYS)
     part = (days["n"].cumsum() - 1) // size
     lasts = [moment.to_pydatetime() for moment in days.groupby(part)["last_at"].max()[:-1]]
-    return [sampling.whole_dates(connection, replace(selection, until=last)).until for last in lasts], int(
-        days["n"].sum()
-    )
+    cuts = [sampling.whole_dates(connection, replace(selection, until=last)).until for last in lasts]
+    return cuts, int(days["n"].sum())
 
 
 def _reach(connection: Connection, selection: Selection) -> datetime:
@@ -197,10 +196,8 @@ def _reach(connection: Connection, selection: Selection) -> datetime:
 
 def _last_article(connection: Connection, selection: Selection) -> datetime | None:
     everything = replace(selection, sample=replace(selection.sample, per_day=None))
-    last = sampling.query(connection, everything, "select max(available_at) as last_at from selected")[
-        "last_at"
-    ].dropna()
-    return last.iloc[0].to_pydatetime() if len(last) else None
+    found = sampling.query(connection, everything, "select max(available_at) as last_at from selected").dropna()
+    return None if found.empty else found["last_at"].iloc[0].to_pydatetime()
 
 
 def progress(database: Database, run: Run, goal: Goal) -> Progress:
@@ -209,7 +206,7 @@ def progress(database: Database, run: Run, goal: Goal) -> Progress:
         if run_id is None:
             return Progress(
                 frozenset(goal.articles["article_id"].tolist()),
-                0,
+                n_settled=0,
                 has_begun=False,
                 has_surplus=False,
                 is_complete=False,

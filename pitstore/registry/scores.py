@@ -98,15 +98,15 @@ def record(
         return 0
     if goal and goal.seen_at > vantage.asof:
         raise LookaheadError(f"This goal was set as of {vantage.show(goal.seen_at)}, which is after the view's time.")
-    source = replace(vantage, asof=goal.seen_at if goal else vantage.asof).pinned()
+    seen = replace(vantage, asof=goal.seen_at if goal else vantage.asof).pinned()
     lineage = eligibility.lineage(vantage, checkpoint) if checkpoint else []
     if goal is None:
         _check_finite(scores)
     with workspace() as connection:
-        _offer(connection, source, run, lineage, scores, goal)
+        _offer(connection, seen, run, lineage, scores, goal)
         registration.register(vantage.database, lineage[:1])
         with Vantage.omniscient(vantage.database).connect(*RELATIONS, write=True, connection=connection):
-            save = _Save(connection, source, run, lineage[-1].name if lineage else None)
+            save = _Save(connection, seen, run, lineage[-1].name if lineage else None)
             n_scored = save.add_offered(goal)
             n_dropped = save.drop_surplus(goal) if goal and (is_last or has_surplus) else 0
             finishes_run = save.conclude(goal, n_scored, notes, is_last=is_last)
@@ -116,19 +116,19 @@ def record(
 
 
 class _Save:
-    """The steps of one write to a run, within its transaction. `source` is what the scores were made from."""
+    """The steps of one write to a run, within its transaction. `seen` is what the scores were made from."""
 
-    def __init__(self, connection: Connection, source: Vantage, run: Run, checkpoint: str | None) -> None:
+    def __init__(self, connection: Connection, seen: Vantage, run: Run, checkpoint: str | None) -> None:
         from pitstore.storage.versions import Write
 
-        self._connection, self._source, self._run, self._checkpoint = connection, source, run, checkpoint
+        self._connection, self._seen, self._run, self._checkpoint = connection, seen, run, checkpoint
         self._write = Write(loads.next_write(connection))
-        self._name, self._run_id = runs.enter(connection, run, self._write.write_id, source.load or 0)
+        self._name, self._run_id = runs.enter(connection, run, self._write.write_id, seen.load or 0)
 
     def add_offered(self, goal: Goal | None) -> int:
         if goal:  # another job may have taken the run further since this one was planned
             self._connection.execute(f"delete from _offered where {goals.IS_SETTLED}", goal.parameters(self._run_id))
-        return self._merge(rows_of(self._connection, self._source, self._run, self._run_id, self._checkpoint))
+        return self._merge(rows_of(self._connection, self._seen, self._run, self._run_id, self._checkpoint))
 
     def drop_surplus(self, goal: Goal) -> int:
         if not self._run.is_sampled:
@@ -146,7 +146,7 @@ class _Save:
         goals.enter(connection, write_id, self._run_id, checkpoint_id, goal, is_reached=is_last)
         if not (is_last and n_gaps):
             return False
-        Vantage.omniscient(self._source.database).define(connection, "_gaps")  # now with this load
+        Vantage.omniscient(self._seen.database).define(connection, "_gaps")  # now with this load
         return goals.count_gaps(connection, self._run_id) < n_gaps
 
     def _merge(self, rows: "pa.Table") -> int:
@@ -169,7 +169,7 @@ def _check_finite(scores: "pd.DataFrame") -> None:
 
 
 def _offer(
-    connection: Connection, source: Vantage, run: Run, lineage: Lineage, scores: "pd.DataFrame", goal: Goal | None
+    connection: Connection, seen: Vantage, run: Run, lineage: Lineage, scores: "pd.DataFrame", goal: Goal | None
 ) -> None:
     """Make `_offered`, or refuse all of the scores."""
     name = lineage[-1].name if lineage else None
@@ -178,16 +178,16 @@ def _offer(
     frame = scores.reindex(columns=["article_id", "score", "key"])
     frame = frame.assign(known_at=scores.get("known_at")).drop_duplicates("article_id")
     connection.register("_frame", frame.astype({"article_id": "str", "score": float}))
-    with source.connect(OFFERED, connection=connection):
-        after, until = (goal.dates.after, goal.dates.until) if goal else (times.START_OF_TIME - times.TICK, source.asof)
+    with seen.connect(OFFERED, connection=connection):
+        after, until = (goal.dates.after, goal.dates.until) if goal else (times.START_OF_TIME - times.TICK, seen.asof)
         n_found = scalar(connection, OFFERED, {"after": after, "until": until})
     if n_found < len(frame):
-        raise LookaheadError(f"{len(frame) - n_found} of these articles do not exist as of {source.show(source.asof)}.")
+        raise LookaheadError(f"{len(frame) - n_found} of these articles do not exist as of {seen.show(seen.asof)}.")
     earliest = scalar(connection, "select min(available_at) from _offered")
-    objection = eligibility.objection_to_scoring(source, lineage, earliest) if earliest and lineage else None
-    if eligibility.is_marked(source, objection) and not run.is_lookahead:
+    objection = eligibility.objection_to_scoring(seen, lineage, earliest) if earliest and lineage else None
+    if eligibility.is_marked(seen, objection) and not run.is_lookahead:
         raise LookaheadError(f"These scores look ahead, and the run {run.name!r} is not marked. Plan another for them.")
-    if run.is_lookahead and not source.allow_lookahead:
+    if run.is_lookahead and not seen.allow_lookahead:
         raise LookaheadError(f"The run {run.name!r} is marked as look-ahead, so it needs a view that allows that.")
 
 

@@ -67,7 +67,9 @@ class TrainingSet:
             "n_texts": len(self.texts),
             "digest": self.digest,
         }
-        return spelled | {"label": self.labels.outcome, "target": self.labels.target} if self.labels else spelled
+        if self.labels:
+            spelled |= {"label": self.labels.outcome, "target": self.labels.target}
+        return spelled
 
 
 def draw(
@@ -79,9 +81,9 @@ def draw(
         raise InputError(f"Labels come from one of the targets {' and '.join(SAFE_TARGETS)}, not {vantage.target}.")
     seen_at = vantage.asof if until is None else max(times.instant(until, vantage.zone), vantage.asof)
     eligibility.check(vantage, eligibility.objection_to_reading(vantage, seen_at))
-    source = replace(vantage, asof=seen_at, target=vantage.target if label == "forward" else "close-close").pinned()
-    with source.database.connect() as connection:
-        return _draw(connection, source, sampling.select(source, after, until, sample), label)
+    seen = replace(vantage, asof=seen_at, target=vantage.target if label == "forward" else "close-close").pinned()
+    with seen.database.connect() as connection:
+        return _draw(connection, seen, sampling.select(seen, after, until, sample), label)
 
 
 def redraw(connection: Connection, database: Database, training: dict[str, Any]) -> TrainingSet:
@@ -91,8 +93,8 @@ def redraw(connection: Connection, database: Database, training: dict[str, Any])
 
 def returns_read(connection: Connection, database: Database, training: dict[str, Any]) -> "pd.DataFrame":
     """The article_id, ticker and end_date of each return behind a head's labels. This too redefines the views."""
-    source, selection = _as_it_was(database, training)
-    source.define(connection, *sampling.RELATIONS, RETURNS_READ)
+    seen, selection = _as_it_was(database, training)
+    seen.define(connection, *sampling.RELATIONS, RETURNS_READ)
     return sampling.query(connection, selection, RETURNS_READ.format(outcome=literal(training["label"])))
 
 
@@ -103,10 +105,10 @@ def draw_key(training: dict[str, Any]) -> str:
 
 def _as_it_was(database: Database, training: dict[str, Any]) -> tuple[Vantage, Selection]:
     seen_at = datetime.fromisoformat(training["seen_at"])
-    source = Vantage(database, seen_at, training["load"], training.get("target", "close-close"))
+    seen = Vantage(database, seen_at, training["load"], training.get("target", "close-close"))
     read = training["selection"]
     sample = Sample(read["per_day"], read["feeds"], read["tickers"])
-    return source, sampling.select(source, read["after"], read["until"], sample)
+    return seen, sampling.select(seen, read["after"], read["until"], sample)
 
 
 def _draw(connection: Connection, pinned: Vantage, selection: Selection, label: str | None) -> TrainingSet:

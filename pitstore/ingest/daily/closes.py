@@ -26,7 +26,7 @@ NUMBERS = {
 
 
 @dataclass(frozen=True)
-class Source:
+class Traits:
     """What is known of a file's prices beyond its columns."""
 
     is_fnspid: bool = False

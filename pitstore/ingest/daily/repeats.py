@@ -30,7 +30,8 @@ def merge(batch: Batch, values: Sequence[str], is_usable: Callable[[Batch], np.n
     firsts, day_of_row = np.flatnonzero(is_first), np.cumsum(is_first) - 1
     repeated = batch.table
     if "known_at" in batch:  # the row that was known last gives the time
-        latest_first = np.lexsort((~batch.array("known_at").view(np.int64), day_of_row))
+        descending = ~batch.array("known_at").view(np.int64)  # a minus sign would overflow on NaT
+        latest_first = np.lexsort((descending, day_of_row))
         batch.table = repeated.take(latest_first[firsts])
     else:
         batch.table = repeated.take(firsts)

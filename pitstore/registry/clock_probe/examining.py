@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pitstore.errors import InputError
 from pitstore.reading.vantage import Vantage
 from pitstore.registry.clock_probe import findings, recording, remedies
-from pitstore.registry.clock_probe.findings import Feed, Source, Test
+from pitstore.registry.clock_probe.findings import ClockSource, Feed, Test
 from pitstore.registry.clock_probe.result import ClockProbe, Exhibit
 from pitstore.storage.database import Connection, records, scalar
 
@@ -58,7 +58,7 @@ def _examined(vantage: Vantage, feed: str | None, *mentions: str) -> Iterator[tu
                 tests[number].append(Test(**row))
 
         n_tests = sum(test.shift == 0 for own in tests.values() for test in own)
-        by_feed: dict[str, list[Source]] = defaultdict(list)
+        by_feed: dict[str, list[ClockSource]] = defaultdict(list)
         for row in rows:
             by_feed[row["feed"]].append(findings.judge(row, tests[row["source"]], max(n_tests, 1)))
         yield connection, [Feed.of(sources) for sources in by_feed.values()]
@@ -68,7 +68,7 @@ def _exhibits(connection: Connection, feed: Feed) -> list[Exhibit]:
     return [_exhibit(connection, source) for source in feed.deciding[:MOST_EXHIBITS] if source.test]
 
 
-def _exhibit(connection: Connection, source: Source) -> Exhibit:
+def _exhibit(connection: Connection, source: ClockSource) -> Exhibit:
     """Its stories are those stamped too early or, if there are none, those that follow a bell."""
     curve = records(connection, "from _clock_curves(_agreed) where source = ?", [source.number])
     hours = (1, source.error.likely) if source.error else (-23, 0)

@@ -56,7 +56,7 @@ class Error(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Source:
+class ClockSource:
     """A feed's timed or date-only articles, or one publisher's. `verdict` is "passes", "early" or "cannot tell"."""
 
     number: int = field(repr=False)
@@ -77,7 +77,7 @@ class Source:
     def is_doubtful(self) -> bool:
         return self.verdict == "cannot tell" and self.p_value is not None and self.p_value < DOUBT
 
-    def is_clear_of(self, early: "Source") -> bool:
+    def is_clear_of(self, early: "ClockSource") -> bool:
         """Whether it passes, and its stories lack the foresight that gave another source away."""
         if self.verdict != "passes" or early.test is None or (self.usual_clock and early.usual_clock):
             return False
@@ -90,7 +90,7 @@ class Source:
         return f"{self.feed} (dates only)" if self.is_date_only else self.feed
 
 
-def judge(row: dict[str, Any], tests: Sequence[Test], n_tests: int) -> Source:
+def judge(row: dict[str, Any], tests: Sequence[Test], n_tests: int) -> ClockSource:
     """`row` describes a source, and `n_tests` counts the unshifted tests of all the probe's sources."""
     as_stamped = [test for test in tests if test.shift == 0]
     test = max(as_stamped, key=lambda test: (test.is_alarm(n_tests), test.z), default=None)
@@ -103,7 +103,7 @@ def judge(row: dict[str, Any], tests: Sequence[Test], n_tests: int) -> Source:
         verdict = "passes"
     else:
         verdict = "cannot tell"
-    return Source(
+    return ClockSource(
         number=row["source"],
         **{name: row[name] for name in ("feed", "publisher", "is_date_only", "n_articles", "n_reports", "usual_clock")},
         verdict=verdict,
@@ -126,11 +126,11 @@ def _error(row: dict[str, Any], test: Test) -> Error:
 class Feed:
     """What the probe found of one feed. The first of its `sources` is the bulk of the feed."""
 
-    sources: list[Source]
-    at_fault: list[Source]  # those to correct
+    sources: list[ClockSource]
+    at_fault: list[ClockSource]  # those to correct
 
     @classmethod
-    def of(cls, sources: list[Source]) -> "Feed":
+    def of(cls, sources: list[ClockSource]) -> "Feed":
         """One early publisher can make its whole feed test early. The feed is at fault unless enough of it is clear."""
         early = [source for source in sources if source.verdict == "early"]
         timed = next((source for source in early if source.publisher is None and not source.is_date_only), None)
@@ -149,7 +149,7 @@ class Feed:
         return self.sources[0].feed
 
     @property
-    def deciding(self) -> list[Source]:
+    def deciding(self) -> list[ClockSource]:
         """The sources that give the feed its verdict. A publisher that is too small to test does not."""
         return self.at_fault or [source for source in self.sources if source.is_doubtful] or self.sources[:1]
 
@@ -171,14 +171,14 @@ class Feed:
         return f"The timestamps of the feed {self.name} are EARLY, {'; '.join(map(_fault, self.at_fault))}."
 
 
-def _in_an_early_feed(source: Source, timed: Source) -> Source:
+def _in_an_early_feed(source: ClockSource, timed: ClockSource) -> ClockSource:
     """A publisher that is too small to show its feed's error does not pass."""
     if source.publisher and source.verdict == "passes" and not source.is_clear_of(timed):
         return replace(source, verdict="cannot tell", catches=None)
     return source
 
 
-def _fault(source: Source) -> str:
+def _fault(source: ClockSource) -> str:
     if source.publisher is not None:
         return f"those of {printable(source.publisher)} by {source.error}"
     return f"those with only a date by {source.error}" if source.is_date_only else f"by {source.error}"

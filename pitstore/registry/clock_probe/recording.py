@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from pitstore.reading.vantage import Vantage
-from pitstore.registry.clock_probe.findings import Feed, Source
+from pitstore.registry.clock_probe.findings import ClockSource, Feed
 from pitstore.storage import loads
 from pitstore.storage.database import Connection, records, scalar
 
@@ -39,7 +39,7 @@ def describe(connection: Connection, vantage: Vantage, feeds: Sequence[Feed]) ->
     ]
 
 
-def _evidence(source: Source) -> dict[str, Any]:
+def _evidence(source: ClockSource) -> dict[str, Any]:
     names = ("publisher", "is_date_only", "n_articles", "n_reports", "verdict", "p_value", "catches")
     return {
         **{name: getattr(source, name) for name in names},

@@ -1,6 +1,7 @@
 """The commands that correct an early feed, made from those that loaded it."""
 
 import json
+import math
 import os
 import shlex
 from collections import defaultdict
@@ -14,7 +15,7 @@ from zoneinfo import ZoneInfo
 
 from pitstore import times
 from pitstore.reading.vantage import Vantage
-from pitstore.registry.clock_probe.findings import Feed, Source
+from pitstore.registry.clock_probe.findings import ClockSource, Feed
 from pitstore.storage.database import Connection, records
 from pitstore.terminal import printable
 
@@ -66,7 +67,7 @@ def advise(connection: Connection, vantage: Vantage, feed: Feed) -> Remedy:
     """The connection has to have the relations of LOADS."""
     store = _store_option(vantage.database.path)
 
-    def delaying(sources: Sequence[Source]) -> list[str]:
+    def delaying(sources: Sequence[ClockSource]) -> list[str]:
         ingests = _ingests(connection, sources)
         return _repeats(ingests, feed.name, store, lambda ingest: _with_delays(ingest, sources))
 
@@ -90,7 +91,7 @@ def advise(connection: Connection, vantage: Vantage, feed: Feed) -> Remedy:
     return Remedy(ways)
 
 
-def _ingests(connection: Connection, sources: Sequence[Source]) -> list[Ingest]:
+def _ingests(connection: Connection, sources: Sequence[ClockSource]) -> list[Ingest]:
     """The loads that brought these sources' articles."""
     publishers = [source.publisher for source in sources]
     parameters = {"feed": sources[0].feed, "publishers": [] if None in publishers else publishers}
@@ -102,7 +103,7 @@ def _ingests(connection: Connection, sources: Sequence[Source]) -> list[Ingest]:
     return found
 
 
-def _with_delays(ingest: Ingest, sources: Sequence[Source]) -> list[str]:
+def _with_delays(ingest: Ingest, sources: Sequence[ClockSource]) -> list[str]:
     """The error was measured on stamps that the load may have delayed already, so it is added to those delays."""
     given = {}  # by publisher in small letters, as the ingest matches them; "" is all others
     for entry in ingest.values("--delay"):
@@ -126,10 +127,10 @@ def _with_delays(ingest: Ingest, sources: Sequence[Source]) -> list[str]:
 def _spell(length: timedelta) -> str:
     if not length % HOUR:
         return f"{length // HOUR}h"
-    return f"{-(-length // timedelta(minutes=1))}min"
+    return f"{math.ceil(length / timedelta(minutes=1))}min"
 
 
-def _may_be_market_time(source: Source, ingests: Sequence[Ingest], market: ZoneInfo) -> bool:
+def _may_be_market_time(source: ClockSource, ingests: Sequence[Ingest], market: ZoneInfo) -> bool:
     """Whether the error is what comes of reading the market's clock as UTC."""
     error = source.error
     zones = {zone.upper() for ingest in ingests for zone in ingest.values("--timezone")}

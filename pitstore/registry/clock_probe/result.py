@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from pitstore import times
 from pitstore.registry.clock_probe import plot
-from pitstore.registry.clock_probe.findings import Feed, Source
+from pitstore.registry.clock_probe.findings import ClockSource, Feed
 from pitstore.registry.clock_probe.remedies import Remedy
 from pitstore.terminal import count, grid, printable
 
@@ -20,7 +20,7 @@ COLUMNS = ("source", "articles", "price reports", "z", "p", "verdict")
 class Exhibit(NamedTuple):
     """What is shown of one source: rows of `_clock_curves`, and of `_telling_stories`."""
 
-    source: Source
+    source: ClockSource
     curve: list[dict[str, Any]]
     stories: list[dict[str, Any]]
 
@@ -45,7 +45,7 @@ class ClockProbe:
         return "passes" if verdicts == {"passes"} else "cannot tell"
 
     @property
-    def sources(self) -> list[Source]:
+    def sources(self) -> list[ClockSource]:
         return [source for feed in self.feeds for source in feed.sources]
 
     @property
@@ -100,7 +100,7 @@ def _opening(feed: Feed) -> str:
     return textwrap.fill(" ".join(sentences), WIDTH)
 
 
-def _reason(source: Source) -> str:
+def _reason(source: ClockSource) -> str:
     if source.error:
         return "Stories report moves that, by their timestamps, had not yet begun."
     if source.catches:
@@ -118,7 +118,7 @@ def _reason(source: Source) -> str:
     return "Its headlines agree too weakly with price moves for the test to detect early timestamps."
 
 
-def _cells(source: Source) -> list[str]:
+def _cells(source: ClockSource) -> list[str]:
     name = f"  {source.publisher}" if source.publisher is not None else source.label
     verdict = source.verdict
     if source.error:
