@@ -1,6 +1,7 @@
 -- One row per ranked ticker-day and horizon of 1 to 20 sessions. The first session's return is the target's, and the
 -- later ones are close to close. A gap in the prices, or the as-of time, ends a ticker's horizons: nothing is filled.
 create or replace temp view _horizons as
+-- `growth` starts with the session after the target's: in `moves`, the trading date's own is the sixth.
 with held as (
     select
         * exclude (moves),

@@ -2,6 +2,9 @@
 -- standard error: Bartlett weights, and the n / (n - 1) that makes it the usual error at no lags. The lags are
 -- 4 (n / 100)^(2/9), or twice the days that consecutive returns overlap if that is more. A series shorter
 -- than ten overlaps gets no error: the estimate would be far too small.
+--
+-- `series` is any value that tells a run's series apart, and `trading_date` any that puts a series in order.
+-- `horizon` is the number of sessions that each value spans, and so 1 for values that do not overlap.
 create or replace temp macro _newey_west(relation) as table
 with lists as (
     select run, series, horizon, count(*) as days, list(value order by trading_date) as observations

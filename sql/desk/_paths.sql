@@ -2,6 +2,7 @@
 -- after. So the trading date's own is moves[6]. One that is not known is null.
 -- Each step reads the one before it once, which lets a filter on run reach the scan.
 create or replace temp view _paths as
+-- A ticker's days share out the sessions around them: each has those from first_session to just before end_session.
 with ranked as (
     select
         * exclude (return_date, session),

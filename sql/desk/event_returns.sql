@@ -1,6 +1,7 @@
 -- One row per run, top or bottom fifth, and session from 5 before the trading date to 20 after it: the mean over days
 -- of the fifth's close-to-close return in that session, less that of all the day's ranked tickers.
 create or replace temp view event_returns as
+-- Under the names that `_quintile_returns` reads: `horizon` is the session here, and `forward_return` its move.
 with around as (
     select run, trading_date, quantile, weight, unnest(range(-5, 21)) as horizon, unnest(moves) as forward_return
     from _paths

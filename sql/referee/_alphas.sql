@@ -18,6 +18,7 @@ with samples as materialized (
     having days >= n_factors + 10
 ),
 
+-- As `_residuals` takes them: the series at place -1, the constant at 0, and the factors from 1.
 variables as (
     select
         problem,

@@ -20,6 +20,7 @@ worded as materialized (
 ),
 
 -- Each word sets one of 64 bits. Two texts differ in at least as many words as bits, which rules out most pairs cheaply.
+-- Near-copies of m and n words differ in at most m + n - 1.6 sqrt(m n) of them; 1.59 leaves room for rounding.
 numbered as materialized (
     select
         article_id,
@@ -49,6 +50,7 @@ candidates as (
     where bit_count(xor(own.bits, other.bits)) <= own.n_words + other.n_words - 1.59 * sqrt(own.n_words * other.n_words)
 ),
 
+-- The cosine, squared so that it is compared in whole numbers: 0.8 ** 2 is 16 / 25.
 copies as (
     select candidates.article_id
     from candidates

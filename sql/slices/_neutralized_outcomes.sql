@@ -26,7 +26,8 @@ variables as (
     group by problem, place
 ),
 
--- Rounded, so that a score which the controls explain leaves zeros, and not noise to be ranked.
+-- Rounded, so that a score which the controls explain leaves zeros, and not noise to be ranked. The grain is a power of
+-- two, 36 bits below the size of the day's scores. Adding 0 turns -0 into 0.
 residuals as (
     select
         problem[1] as run,

@@ -26,7 +26,7 @@ known as materialized (
     inner join _session_numbers on trading_date = end_date
     where close_close is not null
         and ticker in (select ticker from query_table(relation))
-        and end_date > (select min(trading_date) - 100 from reactions)
+        and end_date > (select min(trading_date) - 100 from reactions)  -- 100 days are ample for 20 sessions
 ),
 
 sums as (

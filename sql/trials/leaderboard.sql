@@ -67,8 +67,8 @@ moments as (
     group by run
 ),
 
--- Without skill, a day's Sharpe ratio has a variance of 1 / (n_days - 1). The paper estimates that variance from the
--- trials' own ratios, but then dropping the losers would shrink it, and flatter the winner.
+-- Without skill, a day's Sharpe ratio has a variance of 1 / (n_days - 1). Bailey and López de Prado (2014) estimate
+-- it from the trials' own ratios, but then dropping the losers would shrink it, and flatter the winner.
 judged as (
     select
         run,
