@@ -12,6 +12,7 @@ from support import cli, news, rows
 
 import palm
 import pitstore
+from pitstore.reading.vantage import Vantage
 
 SCORES = "select vendor_id as id, score from scores inner join articles using (article_id) where run = 'score'"
 
@@ -234,3 +235,10 @@ def test_a_name_that_is_also_a_clock_function(store):
     store.ingest_scores(store.asof().articles()[["article_id"]].assign(score=1), checkpoint="outside", run="r")
     view = store.asof("2021-03-05", where="age > 10 and trading_date > current_date - 7")
     assert rows(view, "select ticker, n_unwanted, n_missing from scores, slice_coverage") == [("B", 1, 1)]
+
+
+def test_an_attribute_named_size_gives_way_to_a_market_value(store):
+    facts = pd.DataFrame({"ticker": ["A"], "date": "2021-02-01", "size": "small", "me": 5})
+    store.ingest_attributes(facts, keep="size,me")
+    found = Vantage.omniscient(store._database).records("select name, market_value from _market_values")
+    assert found == [{"name": "me", "market_value": 5}]
