@@ -9,7 +9,7 @@ from pathlib import Path
 
 from palm.reports.desk import Desk, alphalens_frame
 from palm.reports.destinations import alphalens_destination, destination, tables_destination
-from palm.reports.page import Block, Callout, Page
+from palm.reports.page import Callout, Page
 from palm.reports.provenance import audit_section, provenance
 from pitstore import Audit, InputError, Labels, Store, View
 from pitstore.terms import DEFAULT_COST_BPS
@@ -70,15 +70,10 @@ def report(
 def _warn_of_early_timestamps(page: Page, audit: Audit) -> None:
     """What the audit finds takes the place of any recorded verdict on the same feed."""
     blocks = page.sections[0].blocks
-    for feed, finding in audit.early_feeds.items():
-        blocks[:] = [block for block in blocks if not _says_early(block, feed)]
+    blocks[:] = [block for block in blocks if not (isinstance(block, Callout) and audit.supersedes(block.text))]
+    for finding in audit.early_feeds.values():
         consequence = "Figures based on its articles may include price moves from before the news was out."
         page.warn(f"{finding} {consequence} `pitstore probe` shows how to correct the timestamps.")
-
-
-def _says_early(block: Block, feed: str) -> bool:
-    """A recorded verdict keeps the words of the release that made it, so only what they share is looked for."""
-    return isinstance(block, Callout) and f"feed {feed} " in block.text and "EARLY" in block.text
 
 
 def _choose(view: View, name: str | None) -> str:

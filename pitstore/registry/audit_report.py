@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, dataclass, field
 
+from pitstore.registry.clock_probe.findings import early_opening
 from pitstore.terminal import count, grid
 
 CHECKPOINT_COLUMNS = ("name", "cutoff", "standing", "probe", "fingerprint", "weights", "texts")
@@ -35,6 +36,10 @@ class Audit:
     def early_feeds(self) -> dict[str, str]:
         """What was found of each feed whose stamps are early."""
         return {row["feed"]: row["finding"] for row in self.feeds if row["clock"] == "early"}
+
+    def supersedes(self, warning: str) -> bool:
+        """Whether a warning repeats a recorded verdict on one of the `early_feeds`."""
+        return any(warning.startswith(early_opening(feed)) for feed in self.early_feeds)
 
     def to_json(self) -> str:
         return json.dumps({"passed": self.passed, **asdict(self)}, indent=2)

@@ -8,6 +8,7 @@ from support import cli, rows
 
 import palm
 from benchmarks import clock_cases as cases
+from pitstore import Audit
 
 FINDING = "The timestamps of the feed wire are EARLY, by about 4 hours."
 
@@ -123,3 +124,9 @@ def test_a_dataframe_gets_a_python_call(priced, wire):
 def test_nothing_to_test(store, options, code, message):
     result = cli(store, "pitstore", "probe", *options)
     assert (result.exit_code, message in result.output) == (code, True)
+
+
+def test_the_audits_finding_displaces_no_warning_on_another_feed():
+    audit = Audit("store", 1, feeds=[{"feed": "wire", "clock": "early", "finding": FINDING}])
+    assert audit.supersedes(FINDING.replace("4 hours", "5 hours"))
+    assert not audit.supersedes(FINDING.replace("wire", "wire 2"))

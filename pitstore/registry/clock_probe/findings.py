@@ -168,7 +168,12 @@ class Feed:
             return f"The timestamps of the feed {self.name} pass."
         if self.verdict == "cannot tell":
             return f"The probe cannot tell whether the timestamps of the feed {self.name} are right."
-        return f"The timestamps of the feed {self.name} are EARLY, {'; '.join(map(_fault, self.at_fault))}."
+        return f"{early_opening(self.name)} {'; '.join(map(_fault, self.at_fault))}."
+
+
+def early_opening(feed: str) -> str:
+    """The words that open every finding against this feed. No other feed's open so, since no label holds a comma."""
+    return f"The timestamps of the feed {feed} are EARLY,"
 
 
 def _in_an_early_feed(source: ClockSource, timed: ClockSource) -> ClockSource:
