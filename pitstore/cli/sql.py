@@ -39,11 +39,13 @@ def _files_by_name(_context: click.Context, _option: click.Parameter, given: tup
     help="Let the query read FILE as the table NAME. The file is not point-in-time: all of it shows, whatever "
     "--asof says. May be repeated.",
 )
+@click.option("--timezone", help="The time zone of the times in a --with file that name none, such as UTC.")
 @slice_options
 @cost_option
 def sql(
     query: str | None,
     files: dict[str, str],
+    timezone: str | None,
     form: str | None,
     output: str | None,
     asof: str | None,
@@ -64,7 +66,9 @@ def sql(
     """
     if output and query is None:
         raise click.UsageError("--output needs a QUERY.")
-    store, frames = open_store(), _read(files)
+    if timezone and not files:
+        raise click.UsageError("--timezone is for the files of --with. A query always shows times in UTC.")
+    store, frames = open_store(), _read(files, timezone)
     opened = store.asof(asof, **view).with_cost(cost_bps)
     if note := opened.slice_note():
         click.echo(f"{note} It applies to `scores` and to the measures, and not to `articles`.", err=True)
@@ -77,11 +81,11 @@ def sql(
         raise SystemExit(1)
 
 
-def _read(files: dict[str, str]) -> dict[str, Any]:
+def _read(files: dict[str, str], timezone: str | None) -> dict[str, Any]:
     if not files:
         return {}  # and so nothing of the ingest is imported
     from pitstore.ingest import joined_files
     from pitstore.reading import guard
 
     guard.check_names(files)
-    return {name: joined_files.read(file) for name, file in files.items()}
+    return {name: joined_files.read(file, timezone) for name, file in files.items()}

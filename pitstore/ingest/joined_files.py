@@ -1,14 +1,16 @@
 """Reads a file for a query to join. Nothing is stored, and nothing in it is as-of.
 
 Parquet and Feather keep their own types. In any other format, a column gets the first type that fits all of its cells.
+As in an ingest, a time's zone is never guessed.
 """
 
-import logging
 import os
 from collections import Counter
 from contextlib import suppress
+from datetime import tzinfo
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -17,8 +19,9 @@ from pitstore.ingest.formats import columns, tables
 from pitstore.ingest.formats.files import reading
 from pitstore.ingest.formats.table import Table
 from pitstore.ingest.options import FileOptions
-from pitstore.ingest.parsing import cells
+from pitstore.ingest.parsing import cells, stamps
 from pitstore.ingest.parsing.numbers import PLAIN_NUMBER
+from pitstore.storage import clocks
 
 # They are text in the views, even where they look like numbers, as Tokyo's tickers do.
 ALWAYS_TEXT = {*columns.TICKER, *columns.ARTICLE_ID, *columns.ALIAS, "run", "feed", "checkpoint"}
@@ -32,26 +35,33 @@ TYPES = {
     rf"^{DAY}{CLOCK}(Z|[-+]\d\d(:?\d\d)?)$": cells.INSTANT,
     rf"^{DAY}({CLOCK})?$": pa.timestamp("us"),
 }
-log = logging.getLogger(__name__)
 
 
-def read(file: str | os.PathLike) -> pa.Table:
-    """The one table of a file in any format that an ingest reads."""
-    path = Path(file).expanduser()
+def read(file: str | os.PathLike, timezone: str | None = None) -> pa.Table:
+    """The one table of a file in any format that an ingest reads. `timezone` is that of the times which name none."""
+    path, zone = Path(file).expanduser(), stamps.find_zone(timezone)
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
     rows = _read_typed(path)
     if rows is None:
         rows = _read_cells(path)
-    for column in rows.schema:
+    for place, column in enumerate(rows.schema):
         if pa.types.is_timestamp(column.type) and column.type.tz is None:
-            log.warning(
-                "The times of %r in %s name no zone, so a query takes them as UTC. For another, write "
-                "`COLUMN at time zone 'America/New_York'`.",
-                column.name,
-                path,
-            )
+            rows = rows.set_column(place, column.name, _dates_or_instants(path, column.name, rows[place], zone))
     return rows
+
+
+def _dates_or_instants(path: Path, name: str, column: pa.ChunkedArray, zone: tzinfo | None) -> pa.Array:
+    """A query would take times without a zone as UTC. Those that are all midnight are dates, as pandas holds them."""
+    written = column.to_numpy().astype("datetime64[us]")
+    if (clocks.is_midnight(written) | np.isnat(written)).all():
+        return pa.array(written.astype("datetime64[D]"))
+    if zone is None:
+        raise InputError(
+            f"The times of {name!r} in {path} have no time zone, and a wrong guess could join a row too early. "
+            "Pass --timezone, such as UTC or America/New_York."
+        )
+    return cells.instants(clocks.to_utc(written, zone))
 
 
 def _read_typed(path: Path) -> pa.Table | None:

@@ -1,4 +1,4 @@
-from datetime import date, datetime
+from datetime import date
 
 import pandas as pd
 import pytest
@@ -30,7 +30,7 @@ def store(new_store):
         ("since", ["2020-01-02", ""], [date(2020, 1, 2), None]),
         ("since", ["2020-02-30"], ["2020-02-30"]),
         ("at", ["2020-01-02T10:00:00-05:00", "2020-01-02 10:00Z"], [utc("2020-01-02 15:00"), utc("2020-01-02 10:00")]),
-        ("at", ["2020-01-02 10:00"], [datetime(2020, 1, 2, 10)]),
+        ("since", ["2020-01-02 00:00:00", ""], [date(2020, 1, 2), None]),
     ],
 )
 def test_a_columns_type(tmp_path, name, cells, expected):
@@ -51,6 +51,14 @@ def test_several_files_join_in_a_query_and_in_the_shell(store, tmp_path):
     assert once[1:] == ["7203,250", "NA,400"]
     script = cli(store, "pitstore", "sql", "--format", "csv", *options, input=f"{query};\nshow tables;\n.tables\n")
     assert script.stdout.splitlines() == once + 2 * ["name", *sorted([*public_views(), "codes", "sectors"])]
+
+
+def test_times_without_a_zone_are_read_in_the_one_that_is_named(store, tmp_path):
+    times = pd.to_datetime(["2020-01-02 10:00", "2020-07-02 10:00", None]).as_unit("ns")
+    pd.DataFrame({"known": times, "day": times.normalize()}).to_parquet(tmp_path / "mine.parquet")
+    options = ["--with", f"mine={tmp_path}/mine.parquet", "--timezone", "America/New_York", "--format", "csv"]
+    found = cli(store, "pitstore", "sql", "select hour(known), day from mine", *options).stdout.splitlines()
+    assert found[1:] == ["15,2020-01-02", "14,2020-07-02", ","]
 
 
 def test_show_tables_lists_nothing_private_even_beside_a_view(store):
@@ -75,6 +83,7 @@ def test_show_tables_lists_nothing_private_even_beside_a_view(store):
         ("x=mine.csv", "", "is empty"),
         ("x=mine.csv", "a,A\n1,2", "several columns named 'a'"),
         ("x=mine.csv", "ticker,b\nA,2\nB\n", "record 3"),
+        ("x=mine.csv", "a,b\n1,2020-01-02 10:00", "Pass --timezone"),
         ("x=mine.csv", "PAR1 cut short", "Cannot read mine.csv"),
     ],
 )
