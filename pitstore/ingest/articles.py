@@ -82,12 +82,14 @@ class Reader:
         places = _find_columns(table, options, known.places)
         _check_records_agree(table, options, places)
         stamp_column = StampColumn(table, places["stamp"], options, zone)
-        is_fnspid, is_finnhub = "url" in places, _has_columns(table, finnhub_times.COLUMNS)
+        is_fnspid, is_finnhub = _has_columns(table, fnspid_times.COLUMNS), _has_columns(table, finnhub_times.COLUMNS)
         has_fnspid_stamps = _has_columns(table, fnspid_times.COLUMNS[:3])
         if has_fnspid_stamps and options.exact_times:
             raise InputError(
                 f"{table.file} has FNSPID's columns, and FNSPID's timestamps are known to be wrong. Drop --exact-times."
             )
+        is_renamed = _is_renamed_fnspid(table, options)
+        has_fnspid_stamps |= is_renamed
         corrects_finnhub = is_finnhub and finnhub_times.are_read_as_utc(options)
         kept = KeptColumns(table, options, with_publisher=is_fnspid or is_finnhub or self._delays.need_publishers)
         places |= kept.places
@@ -98,7 +100,7 @@ class Reader:
             loader.leave_out(batch.keep(self._wanted.has_ticker(batch["ticker"])))
             if has_fnspid_stamps and "url" not in batch:
                 batch["url"] = pa.repeat("", len(batch))
-            _read_times(batch, stamp_column, known)
+            _read_times(batch, stamp_column, known, is_renamed=is_renamed)
             if options.delay:
                 _delay(batch, self._delays.of(batch, kept))
             if corrects_finnhub:
@@ -152,6 +154,11 @@ def _has_columns(table: Table, names: tuple[str, ...]) -> bool:
     return set(names) <= set(map(columns.plain, table.header.names))
 
 
+def _is_renamed_fnspid(table: Table, options: ArticleOptions) -> bool:
+    """Whoever renamed its columns may have corrected its times too, and says so with --exact-times."""
+    return not options.exact_times and fnspid_times.is_renamed_extract(set(map(columns.plain, table.header.names)))
+
+
 def _rows(batch: Batch, feed: str, options: ArticleOptions) -> pa.Table:
     vendor_ids = cells.ids(batch["id"]) if "id" in batch else pa.repeat("", len(batch))
     rows = {
@@ -173,13 +180,14 @@ def _find_columns(table: Table, options: ArticleOptions, known: dict[str, int]) 
     stamp = header.require(columns.STAMP, named_stamp, "times", "Name it with --time-column.")
     usual_clocks = [] if named_stamp else [name for name in columns.CLOCK if header.find([name]) != stamp]
     texts = _text_columns(header, options)
+    has_fnspid_urls = _has_columns(table, fnspid_times.COLUMNS) or _is_renamed_fnspid(table, options)
     places = {
         "stamp": stamp,
         "clock": header.find(usual_clocks, named_clock),
         **known,
         "ticker": cells.ticker_column(table, options),
         "id": header.find(columns.ARTICLE_ID, options.id_column),
-        "url": header.find(["url"]) if _has_columns(table, fnspid_times.COLUMNS) else None,
+        "url": header.find(["url"]) if has_fnspid_urls else None,
         **{f"text{number}": place for number, place in enumerate(texts)},
     }
     return {name: place for name, place in places.items() if place is not None}
@@ -215,7 +223,7 @@ def _text_columns(header: columns.Header, options: ArticleOptions) -> list[int |
     return [title, body if summary is None else summary]
 
 
-def _read_times(batch: Batch, stamp_column: StampColumn, known: known_at.KnownAt) -> None:
+def _read_times(batch: Batch, stamp_column: StampColumn, known: known_at.KnownAt, *, is_renamed: bool) -> None:
     if "clock" in batch:
         batch["stamp"] = _with_clock(batch["stamp"], batch["clock"])
     stamp = stamp_column.read(batch, "stamp")
@@ -225,6 +233,8 @@ def _read_times(batch: Batch, stamp_column: StampColumn, known: known_at.KnownAt
         batch["lacks_site"] = fnspid_times.lacks_site(stamp, batch["url"])
         reads_later |= batch.array("lacks_site")
         available, is_date_only = fnspid_times.correct(stamp, batch["url"])
+        if is_renamed:  # format 0001 corrected none of such a file's rows
+            reads_later |= available > stamp.available
     batch["published_at"], batch["other_published_at"] = stamp.published, stamp.other_published
     batch["labelled_at"] = np.full(len(batch), NAT)
     if stamp_column.overrides_zones:

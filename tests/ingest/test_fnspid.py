@@ -66,6 +66,18 @@ def test_a_timed_row_without_a_url_is_taken_for_benzingas(store, url):
     assert [n for remark, n in report.remarks.items() if "8 hours" in remark] == [1]
 
 
+def test_an_extract_with_renamed_columns_is_known_by_its_others(store, new_store):
+    extract = news(*(f"{stamp} UTC" for stamp, _, _ in ROWS)).assign(url=[url for _, url, _ in ROWS])
+    extract["title"] = [f"{number:02}" for number in extract.index]
+    query = "select feed, available_at from articles order by text"
+    store.ingest_articles(extract.assign(lsa_summary=""))
+    assert rows(store.asof(), query) == [("news", utc(available)) for _, _, available in ROWS]
+    for frame, options in ((extract, {}), (extract.assign(lsa_summary=""), {"exact_times": True})):
+        other = new_store()
+        other.ingest_articles(frame[:1], **options)
+        assert rows(other.asof(), query) == [("news", utc(ROWS[0][0]))]
+
+
 def test_filters(store, folder):
     filters = ["--from", "2020-06-06", "--until", "2020-07-06", "--tickers", "na", "ZZZ", folder]
     assert "left out" in cli(store, "pitstore", "ingest", "fnspid", *filters).stdout

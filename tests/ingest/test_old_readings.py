@@ -33,6 +33,13 @@ def test_an_fnspid_extract(store):
     assert (rows(store.asof(), QUERY), store.audit().remarks) == ([(article_id, utc("2020-06-05 14:30:54"))], [])
 
 
+def test_an_fnspid_extract_with_renamed_columns(store):
+    stored = store_as_written(store, "2020-06-05 06:30:54 UTC", {})
+    extract = news("2020-06-05 06:30:54 UTC").assign(Url="https://www.benzinga.com/news/1", Lsa_summary="")
+    assert store.ingest_articles(extract).repeated["articles"] == 1
+    assert rows(store.asof(), QUERY) == stored
+
+
 def test_finnhubs_marketwatch(store):
     [(article_id, _)] = stored = store_as_written(store, "1709569860", {})
     file = news("1709569860").set_axis(["datetime", "related", "headline"], axis=1)

@@ -14,8 +14,15 @@ from pitstore.ingest.parsing.stamps import Stamps, read_days
 from pitstore.storage.clocks import DAY, end_of_day, to_utc
 
 COLUMNS = ("date", "articletitle", "stocksymbol", "url")
+SUMMARIES = {"lsasummary", "luhnsummary", "textranksummary", "lexranksummary"}
 NEW_YORK = ZoneInfo("America/New_York")
 HOUR = np.timedelta64(1, "h")
+
+
+def is_renamed_extract(names: set[str]) -> bool:
+    """Whether a header, spelled plainly, lacks one of FNSPID's main columns, but has others that only FNSPID has."""
+    has_own_names = not names.isdisjoint(SUMMARIES) or {"articletitle", "stocksymbol"} <= names
+    return has_own_names and not set(COLUMNS[:3]) <= names
 
 
 def lacks_site(stamp: Stamps, urls: pa.Array) -> np.ndarray:
