@@ -31,10 +31,15 @@ def instant(when: When, zone: ZoneInfo, *, bare: time = time.max) -> datetime:
 
 
 def cutoff(when: When, zone: ZoneInfo) -> datetime:
-    """Like `instant`, but errs late as stamps do: midnight in any zone names the whole day."""
+    """Like `instant`, but errs late as stamps do: midnight in any zone names the whole day.
+
+    In the hour that the clocks repeat, the later one is meant.
+    """
     written = _as_written(when)
     if isinstance(written, datetime) and written.time() == time.min:
         written = written.date()
+    elif isinstance(written, datetime) and written.tzinfo is None:
+        return max(written.replace(tzinfo=zone, fold=fold).astimezone(UTC) for fold in (0, 1))
     return instant(written, zone)
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from pitstore.errors import QueryError
-from pitstore.reading import guard, relations, slicing
+from pitstore.reading import frame_zones, guard, relations, slicing
 from pitstore.reading.vantage import AS_USUAL, Measuring, Vantage
 from pitstore.storage.database import Connection, explain, literal
 from pitstore.storage.workspaces import sandbox
@@ -53,6 +53,8 @@ def guarded(
             for query in queries:
                 guard.check(connection, query, frames)
             guard.register(connection, frames)
+            for query in queries:
+                frame_zones.check(connection, query, frames)
             _define(connection, vantage, measuring, mentions)
             yield connection
     except duckdb.Error as error:

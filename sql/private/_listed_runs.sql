@@ -1,5 +1,5 @@
 -- One row per run that had begun by the as-of time and whose checkpoint is listed, with the load that it first saw.
--- A walk has no checkpoint of its own. It takes the worst standing of its pieces, but only those pieces are hidden.
+-- A walk has no checkpoint of its own. It takes the worst standing of its periods, but only those periods are hidden.
 create or replace temp table _listed_runs as
 with stored as (
     select
@@ -16,7 +16,7 @@ with stored as (
     group by all
 ),
 
-tainted_pieces as (
+tainted_periods as (
     select run_id, arg_min(taint, cutoff) as taint
     from _goals
     inner join _checkpoints using (checkpoint_id)
@@ -28,11 +28,11 @@ judged as (
     select
         stored.*,
         _checkpoints.name as checkpoint,
-        coalesce(_checkpoints.taint, tainted_pieces.taint) as taint,
+        coalesce(_checkpoints.taint, tainted_periods.taint) as taint,
         stored.checkpoint_id is null or _checkpoints.is_visible as is_visible
     from stored
     left join _checkpoints using (checkpoint_id)
-    left join tainted_pieces using (run_id)
+    left join tainted_periods using (run_id)
     where (stored.checkpoint_id is null or _checkpoints.is_listed)
         and (starts_at is null or starts_at <= as_of())
         and (_allows_lookahead() or not is_marked)

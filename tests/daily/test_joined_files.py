@@ -92,3 +92,20 @@ def test_bad_files_are_refused(store, tmp_path, monkeypatch, option, content, re
     result = cli(store, "pitstore", "sql", "select 1", "--with", option)
     assert result.exit_code != 0
     assert refusal in result.stderr
+
+
+@pytest.mark.parametrize("column", ["known", "Known.at"])
+def test_a_dataframes_times_without_a_zone_never_meet_an_instant(store, column):
+    """The article is available at the end of 2 January in New York, which is 05:00 UTC on the 3rd."""
+    view, local = store.asof("2020-01-02"), pd.Series(pd.to_datetime(["2020-01-03 02:00"]))
+    query = f'select count(*) as n from articles join mine on "{column}" <= available_at'
+
+    def joined(times, query=query):
+        return view.sql(query, mine=pd.DataFrame({column: times}))["n"].item()
+
+    with pytest.raises(pitstore.QueryError, match=f"'{column}' in mine have no time zone"):
+        joined(local)
+    assert joined(local.dt.tz_localize("America/New_York")) == 0
+    assert joined(local, query.replace(" <=", " at time zone 'America/New_York' <=")) == 0
+    assert joined(pd.to_datetime(["2020-01-02"])) == 1
+    assert joined(local, f'select count("{column}") as n from mine') == 1

@@ -176,3 +176,7 @@ def test_whatever_carries_a_forward_return_carries_the_day_on_which_it_ends(news
     # Monday's news is traded at Monday's close or Tuesday's open, and then held to the close of Friday.
     query = "select min(return_date) from horizon_returns where horizon = 4"
     assert rows(view, query) == [(date(2020, 10, 23),)]
+
+
+def test_a_cutoff_in_the_hour_that_the_clocks_repeat_is_the_later_one(store):
+    assert store.add_checkpoint("m", cutoff="2020-11-01 01:30").cutoff == utc("2020-11-01 06:30")
