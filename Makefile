@@ -7,8 +7,10 @@ unexport PYTHONDONTWRITEBYTECODE
 # Planning small queries spends a sixth of its time in glibc's malloc. With these it keeps and reuses what it frees.
 MALLOC := glibc.malloc.tcache_count=65535:glibc.malloc.mmap_threshold=33554432:glibc.malloc.hugetlb=1
 MALLOC := $(MALLOC):glibc.malloc.trim_threshold=1073741824:glibc.malloc.top_pad=67108864
+PYTEST := OMP_NUM_THREADS=1 GLIBC_TUNABLES=$(MALLOC) \
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
-.PHONY: install demo test lint docs bench
+.PHONY: install demo test test-slow lint docs bench
 
 install: .venv/installed
 
@@ -16,8 +18,10 @@ demo: .venv/installed
 	$(BIN)/palm demo
 
 test: .venv/installed-dev
-	OMP_NUM_THREADS=1 GLIBC_TUNABLES=$(MALLOC) \
-		$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/installed-dev
+	$(PYTEST) -m slow
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
