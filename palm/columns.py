@@ -14,7 +14,10 @@ def typeset(number: float, spec: str) -> str:
 
 
 class Column(NamedTuple):
-    """How a column reads: its title, a format such as "+.2f", and a factor such as 1000 for an IC in thousandths."""
+    """How a column reads: its title, a format such as "+.2f", and a factor such as 1000 for an IC in thousandths.
+
+    A title for the terminal may have one line break.
+    """
 
     title: str
     spec: str = ""
@@ -49,9 +52,9 @@ def present(frame: pd.DataFrame, columns: Mapping[str, Column]) -> dict[str, Col
 
 def terminal_table(frame: pd.DataFrame, columns: Mapping[str, Column]) -> str:
     shown = present(frame, columns)
-    header = [column.title for column in shown.values()]
+    above, _, header = zip(*(column.title.rpartition("\n") for column in shown.values()), strict=True)
     rows = [[column.plain(row[name]) for name, column in shown.items()] for row in frame.to_dict("records")]
-    return grid(header, rows)
+    return grid(header, rows, above=above)
 
 
 def mark_lookahead(frame: pd.DataFrame, name: str) -> pd.DataFrame:

@@ -5,6 +5,8 @@ a window of a few weeks can support. A study gets the paper's bootstrap, which n
 within each of them.
 """
 
+from collections.abc import Mapping
+
 import pandas as pd
 
 from palm.columns import Column, mark_lookahead, terminal_table
@@ -55,15 +57,12 @@ def with_t_interval(gains: pd.DataFrame) -> pd.DataFrame:
     return gains.assign(ic_gain_low=gains["ic_gain"] - margin, ic_gain_high=gains["ic_gain"] + margin)
 
 
-def gains_in_terminal(gains: pd.DataFrame, caption: str) -> str:
-    """One row for each target, above a caption that says which kind of interval it is."""
-    table = terminal_table(mark_lookahead(gains, "target"), GAIN_COLUMNS)
+def gain_table(gains: pd.DataFrame, columns: Mapping[str, Column] = GAIN_COLUMNS) -> str:
+    """One row for each target."""
+    return terminal_table(mark_lookahead(gains, "target"), columns)
+
+
+def gains_in_terminal(gains: pd.DataFrame, caption: str, columns: Mapping[str, Column] = GAIN_COLUMNS) -> str:
+    """That table, above a caption that says which kind of interval it has, and any warning of few days."""
     note = few_days_note(gains["days"].max()) if "days" in gains else ""
-    return f"{table}\n{caption}\n{note}".rstrip()
-
-
-def reaction_gain_in_terminal(gains: pd.DataFrame) -> str:
-    """For the rows of `View.compare`. The reaction has no target, so the first row says it all."""
-    if gains["reaction_ic"].isna().all():
-        return ""
-    return f"{terminal_table(gains[:1], REACTION_GAIN_COLUMNS)}\n{about_the_reaction(*gains['target'])}"
+    return f"{gain_table(gains, columns)}\n{caption}\n{note}".rstrip()

@@ -32,6 +32,7 @@ from pitstore.cli.common import (
     Commands,
     asof_option,
     format_options,
+    is_on_screen,
     load_option,
     lookahead_option,
     memory_option,
@@ -113,10 +114,7 @@ def fit(**options: Any) -> None:
       palm fit --asof 2020-11-30 --name palm-2020
       palm fit --asof 2020-11-30 --head ridge --base words --name words-2020
     """
-    from palm.jobs.fit import describe
-
-    view = open_view(options)
-    click.echo(describe(view, palm.fit(view, **arguments(options))))
+    click.echo(palm.fit(open_view(options), **arguments(options)))
 
 
 @main.command()
@@ -234,19 +232,13 @@ def compare(run: str, base_run: str, form: str | None, output: str | None, **opt
     \b
     Example: palm compare palm-2020 gpt2
     """
-    from palm.gains import T_INTERVAL, gains_in_terminal, reaction_gain_in_terminal
-
     gains = palm.compare(open_view(options), run, base_run)
-    is_on_screen = form in (None, "table") and not output
-    for caveat in filter(None, [*gains.attrs["caveats"], gains.attrs["slice"]]):
-        click.echo(f"{caveat}\n", err=not is_on_screen)
-    if is_on_screen:
-        pair = f"{run} ({gains['assurance'][0]}) over {base_run} ({gains['base_assurance'][0]})"
-        click.echo(f"Gain of {pair}, on the articles that both scored:\n{gains_in_terminal(gains, T_INTERVAL)}")
-        if reaction := reaction_gain_in_terminal(gains):
-            click.echo(f"\n{reaction}")
-    else:
-        write_frame(gains, form, output)
+    if is_on_screen(form, output):
+        click.echo(gains)
+        return
+    for warning in gains.warnings():
+        click.echo(warning, err=True)
+    write_frame(gains, form, output)
 
 
 main.add_command(report)
@@ -270,8 +262,7 @@ def signals(run: str, device: str | None, form: str | None, output: str | None, 
 
     ranking = palm.signals(open_view(options), run, device=device)
     write_frame(ranking, form, output)
-    is_on_screen = form in (None, "table") and not output
-    click.echo(in_words(ranking), err=not is_on_screen)
+    click.echo(in_words(ranking), err=not is_on_screen(form, output))
 
 
 main.add_command(study)

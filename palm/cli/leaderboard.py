@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import palm
-from pitstore.cli.common import Command, format_options, open_view, slice_options, stacked, view_options
+from pitstore.cli.common import Command, format_options, is_on_screen, open_view, slice_options, stacked, view_options
 from pitstore.terminal import write_frame
 
 
@@ -22,18 +22,12 @@ def leaderboard(runs: tuple[str, ...], form: str | None, output: str | None, **o
     \b
     Example: palm leaderboard --asof 2023-12-31
     """
-    from palm.jobs.leaderboard import in_terminal, remarks
+    from palm.jobs.leaderboard import remarks
 
-    view = open_view(options)
-    board = palm.leaderboard(view, runs)
-    is_on_screen = form in (None, "table") and not output
-    for caveat in board.attrs["caveats"]:
-        click.echo(f"{caveat}\n", err=not is_on_screen)
-    if not view.slice.is_whole:
-        click.echo(view.of_runs(board["run"]).slice_note(), err=not is_on_screen)
-    if is_on_screen:
-        click.echo(in_terminal(board))
-    else:
-        write_frame(board, form, output)
-    for remark in remarks(board):
-        click.echo(remark, err=not is_on_screen)
+    board = palm.leaderboard(open_view(options), runs)
+    if is_on_screen(form, output):
+        click.echo(board)
+        return
+    for note in (*board.warnings(), *remarks(board)):
+        click.echo(note, err=True)
+    write_frame(board, form, output)

@@ -28,6 +28,8 @@ def report(**options: Any) -> None:
     turnover and costs, and alphas if the store holds factors. Without a name, the command takes the newest study, or
     else the newest run.
 
+    The command prints the page's warnings and findings on standard error, and then its path on standard output.
+
     \b
     Examples:
       palm report palm-2020 --cost-bps 5
@@ -35,4 +37,6 @@ def report(**options: Any) -> None:
     """
     from palm import reports
 
-    click.echo(reports.report(open_store(), **options))
+    path = reports.report(open_store(), **options)
+    click.echo(f"{path.summary}\n", err=True)
+    click.echo(path)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pitstore
 from palm.demo.corpus import early_feed, synthetic_corpus
-from palm.jobs.fit import describe, fit
+from palm.jobs.fit import fit
 from palm.jobs.score import score
 from palm.machine import Machine
 from pitstore import Store
@@ -39,9 +39,9 @@ def _ingest(store: Store) -> Iterator[str]:
 
 def _fit_and_score_an_adapter(store: Store, steps: int) -> Iterator[str]:
     yield f"\n2. Fit an adapter: teach the real {BASE} the news up to {DECISION_DATE}, in {steps} steps."
-    then, machine = store.asof(DECISION_DATE), Machine()
-    adapter = fit(then, BASE, steps=steps, machine=machine)
-    yield describe(then, adapter)
+    machine = Machine()
+    adapter = fit(store.asof(DECISION_DATE), BASE, steps=steps, machine=machine)
+    yield str(adapter)
 
     yield "\n3. Score the later news. The data is synthetic, so these figures say nothing about markets.\n"
     result = score(store.asof(), adapter, machine=machine)
@@ -64,9 +64,8 @@ def _fit_and_score_a_head(store: Store) -> Iterator[str]:
         f"\n6. Train a head, a ridge regression of returns on word counts, and score the later news with it.\n"
         f"   palm fit --asof {DECISION_DATE} --head ridge --base words\n"
     )
-    then = store.asof(DECISION_DATE)
-    head = fit(then, "words", head="ridge")
-    yield describe(then, head)
+    head = fit(store.asof(DECISION_DATE), "words", head="ridge")
+    yield str(head)
     yield f"\n{score(store.asof(), head)}"
 
 

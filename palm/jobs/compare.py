@@ -2,11 +2,24 @@
 
 import pandas as pd
 
-from palm.gains import with_t_interval
+from palm.columns import Column, terminal_table
+from palm.gains import (
+    GAIN_COLUMNS,
+    REACTION_GAIN_COLUMNS,
+    T_INTERVAL,
+    about_the_reaction,
+    gains_in_terminal,
+    with_t_interval,
+)
+from palm.jobs.described import DescribedFrame
+from palm.jobs.run_names import check_run_name
 from pitstore import InputError, LookaheadError, View
-from pitstore.terminal import count
+from pitstore.terminal import count, wrap
 from pitstore.terms import SAFE_TARGETS
 
+# The second run can be any run, so it is not called a base.
+COLUMNS = GAIN_COLUMNS | {"base_ic": Column("other's IC", "+.4f")}
+REACTION_COLUMNS = REACTION_GAIN_COLUMNS | {"base_reaction_ic": Column("other's reaction IC", "+.4f")}
 SHARED = """
     select
         coalesce(sum(n), 0)::bigint as n_articles,
@@ -22,12 +35,14 @@ SHARED = """
 """
 
 
-def compare(view: View, run: str, base_run: str) -> pd.DataFrame:
+def compare(view: View, run: str, base_run: str) -> DescribedFrame:
     """`run` minus `base_run`: a row of `run_gains` for each safe target, with a 95% t interval of the IC gain.
 
     `is_suspect` is true if either run is. `attrs["caveats"]` has all that has to be said of them before any figure,
     and `attrs["slice"]` what the view's slice does. The columns of the reaction, which is not tradable, stand beside.
     """
+    check_run_name(run)
+    check_run_name(base_run)
     view = view.pinned()
     targets = dict.fromkeys([view.target, *SAFE_TARGETS])
     gains = pd.concat([view.with_target(target).compare(run, base_run) for target in targets], ignore_index=True)
@@ -44,7 +59,18 @@ def compare(view: View, run: str, base_run: str) -> pd.DataFrame:
     )
     gains.attrs["caveats"] = [str(caveat) for caveat in caveats]
     gains.attrs["slice"] = view.of_runs([run, base_run]).slice_note()
-    return gains
+    return DescribedFrame.of(gains, _in_words(gains))
+
+
+def _in_words(gains: pd.DataFrame) -> str:
+    first = gains.iloc[0]
+    pair = f"{first['run']} ({first['assurance']}) over {first['base_run']} ({first['base_assurance']})"
+    table = gains_in_terminal(gains, T_INTERVAL, COLUMNS)
+    sections = [f"Gain of {pair}, on the articles that both scored:\n{table}"]
+    if gains["reaction_ic"].notna().any():
+        table = terminal_table(gains[:1], REACTION_COLUMNS)  # the reaction has no target, so one row says it all
+        sections.append(f"{table}\n{wrap(about_the_reaction(*gains['target']))}")
+    return "\n\n".join(sections)
 
 
 def _why_no_day(view: View, run: str, base_run: str) -> str:

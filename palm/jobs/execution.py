@@ -51,7 +51,7 @@ def complete_in_parts(
         if not dry_run:
             if part.n_articles > len(part.articles) and any(task.workload.inputs for task in tasks):
                 numbers = part.n_earlier + 1, part.n_articles - part.n_later, part.n_articles
-                log.info("Articles {:,} to {:,} of {:,}:".format(*numbers))
+                log.info("Scoring articles {:,} to {:,} of {:,}.".format(*numbers))
             complete(tasks, machine, put_off)
         del tasks  # before the next part's are made
     return [reduce(TaskSize.plus, own) for own in zip(*sizes, strict=True)]

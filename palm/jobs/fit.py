@@ -7,6 +7,7 @@ from typing import Any
 from palm.jobs import adapters, heads
 from palm.jobs.bases import Choice, check_causal_base, newest_base
 from palm.jobs.coverage import missing_news_note
+from palm.jobs.described import DescribedCheckpoint
 from palm.machine import Machine
 from palm.models.settings import FitSettings, HeadSettings
 from pitstore import Checkpoint, InputError, Labels, PerDay, Sample, TrainingSet, View
@@ -40,7 +41,8 @@ def fit(
     It logs which base it chose, if none is given, and any stretch of two weeks or more that has no news.
     """
     sample = Sample.of(per_day, feeds, tickers)
-    return follow(recipe_of(view, settings), view, base, sample, machine or Machine(), name, after, until)
+    fitted = follow(recipe_of(view, settings), view, base, sample, machine or Machine(), name, after, until)
+    return DescribedCheckpoint.of(fitted, _describe(view, fitted))
 
 
 def recipe_of(view: View, settings: dict[str, Any]) -> Recipe:
@@ -102,7 +104,7 @@ def _fit_on(
     return adapters.fit_on(view, parent, read, recipe, machine, name=name)
 
 
-def describe(view: View, fitted: Checkpoint) -> str:
+def _describe(view: View, fitted: Checkpoint) -> str:
     training = fitted.training or {}
     what = "a head" if fitted.is_head else "an adapter"
     lines = [

@@ -5,10 +5,12 @@ from collections.abc import Iterable
 import pandas as pd
 
 from palm.columns import Column, mark_lookahead, terminal_table
+from palm.jobs.described import DescribedFrame
 from palm.jobs.run_kinds import Signals
+from palm.jobs.run_names import check_run_name
 from palm.short_runs import few_days_note
 from pitstore import InputError, View
-from pitstore.terminal import count, listing
+from pitstore.terminal import count, listing, wrap
 
 SIGNIFICANT = 0.95
 COLUMNS = {
@@ -23,13 +25,16 @@ COLUMNS = {
 }
 
 
-def leaderboard(view: View, runs: str | Iterable[str] | None = None) -> pd.DataFrame:
+def leaderboard(view: View, runs: str | Iterable[str] | None = None) -> DescribedFrame:
     """The rows of the `leaderboard` view for these runs, by default all, the best first. Every try counts either way.
 
-    `attrs["caveats"]` has all that has to be said of them before any figure.
+    `attrs["caveats"]` has all that has to be said of them before any figure, and `attrs["slice"]` what the view's
+    slice does.
     """
     view = view.pinned()
-    names = [runs] if isinstance(runs, str) else list(runs or ())
+    if runs is None:
+        runs = []
+    names = list(runs) if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs]
     if names:
         _check_are_tries(view, names)
     chosen = view.of_runs(names) if names else view
@@ -41,12 +46,14 @@ def leaderboard(view: View, runs: str | Iterable[str] | None = None) -> pd.DataF
     caveats = view.assess(board["run"].tolist()).caveats
     board["is_suspect"] = board["run"].isin([caveat.run for caveat in caveats if caveat.kind == "suspect"])
     board.attrs["caveats"] = [*map(str, caveats), *_declared(board)]
-    return board
+    board.attrs["slice"] = view.of_runs(board["run"]).slice_note()
+    return DescribedFrame.of(board, "\n".join([_ranking(board), *map(wrap, remarks(board))]))
 
 
 def _check_are_tries(view: View, names: list[str]) -> None:
     shown = {state.name: state for state in view.runs()}
     for name in names:
+        check_run_name(name)
         state = shown.get(name) or view.run(name)  # which says why the view does not show it
         if state.kind == Signals.NAME:
             own = state.settings["signals_of"]
@@ -60,7 +67,7 @@ def _declared(board: pd.DataFrame) -> list[str]:
     return [f"DECLARED: {listing(names)}. The store cannot vouch for scores from a file or from code of your own."]
 
 
-def in_terminal(board: pd.DataFrame) -> str:
+def _ranking(board: pd.DataFrame) -> str:
     """The table of the ranked runs, and how to read it."""
     ranked = board[board["rank"].notna()]
     if ranked.empty:
@@ -69,25 +76,22 @@ def in_terminal(board: pd.DataFrame) -> str:
             "known and whose scores are not all equal."
         )
     best = ranked.iloc[0]
-    return "\n".join(
-        [
-            f"Ranked by Sharpe ratio before costs, on {best['target']} returns, over {best['days']:,} shared days "
-            f"from {best['first_date']:%Y-%m-%d} to {best['last_date']:%Y-%m-%d}:",
-            terminal_table(mark_lookahead(ranked, "run"), COLUMNS),
-            _against_luck(ranked),
-        ]
+    heading = (
+        f"Ranked by Sharpe ratio before costs, on {best['target']} returns,\n"
+        f"over {best['days']:,} shared days from {best['first_date']:%Y-%m-%d} to {best['last_date']:%Y-%m-%d}:"
     )
+    return "\n".join([heading, terminal_table(mark_lookahead(ranked, "run"), COLUMNS), _against_luck(ranked)])
 
 
 def _against_luck(ranked: pd.DataFrame) -> str:
     best = ranked.iloc[0]
     winners = ranked.loc[ranked["deflated_sharpe"] >= SIGNIFICANT, "run"].tolist()
-    return (
+    luck = (
         f"This store has tried {count(best['n_trials'], 'run')}, dropped ones included. By luck alone, the best of "
-        f"them would show a Sharpe ratio of about {best['luck_sharpe']:.2f}.\n"
-        "The deflated Sharpe ratio is the probability that a run's true ratio is above that. "
-        f"Significant, at {SIGNIFICANT} or more: {listing(winners) or 'none'}."
+        f"them would show a Sharpe ratio of about {best['luck_sharpe']:.2f}. "
+        "The deflated Sharpe ratio is the probability that a run's true ratio is above that."
     )
+    return f"{wrap(luck)}\nSignificant, at {SIGNIFICANT} or more: {listing(winners) or 'none'}."
 
 
 def remarks(board: pd.DataFrame) -> list[str]:

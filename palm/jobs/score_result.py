@@ -1,14 +1,16 @@
 """What `palm.score` returns, and how it reads."""
 
+import shlex
 from dataclasses import dataclass, field
 
 import pandas as pd
 
 from palm.columns import Column, mark_lookahead, terminal_table
-from palm.gains import T_INTERVAL, about_the_reaction, gains_in_terminal, with_t_interval
+from palm.gains import T_INTERVAL, about_the_reaction, gain_table, with_t_interval
 from palm.jobs.planner import TaskSize
 from palm.short_runs import few_days_note
 from pitstore import Caveat, Run, View
+from pitstore.terminal import wrap
 from pitstore.terms import SAFE_TARGETS
 
 LOPSIDED = 0.15  # a net exposure worth a remark
@@ -21,25 +23,24 @@ SIZE_COLUMNS = {
 }
 SUMMARY_COLUMNS = {
     "run": Column("run"),
-    "assurance": Column("assurance"),
     "target": Column("target"),
     "n_articles": Column("articles", ","),
-    "n_without_return": Column("without a return", ","),
+    "n_without_return": Column("without\na return", ","),
     "days": Column("days", ","),
     "ic": Column("IC", "+.4f"),
     "ic_se": Column("s.e.", ".4f"),
-    "annual_return": Column("annual return", "+.1%"),
+    "annual_return": Column("annual\nreturn", "+.1%"),
     "sharpe": Column("Sharpe", "+.2f"),
-    "ticker_annual_return": Column("return by ticker", "+.1%"),
-    "ticker_sharpe": Column("Sharpe by ticker", "+.2f"),
+    "ticker_annual_return": Column("return\nby ticker", "+.1%"),
+    "ticker_sharpe": Column("Sharpe\nby ticker", "+.2f"),
 }
 BY_TICKER = (
     "Returns are those of a long-short book before costs, with a position for each article, as in the paper. "
     '"By ticker" has one position for each ticker, as `palm signals` ranks them.'
 )
 ASSURANCES = {
-    "enforced": "Enforced: the store checked that every input of the scores was available at the time.",
-    "declared": "Declared: the scores came from a file or your own code, so the store cannot rule out look-ahead.",
+    "enforced": "the store checked that every input of the scores was available at the time.",
+    "declared": "the scores came from a file or your own code, so the store cannot rule out look-ahead.",
 }
 REACTION_COLUMNS = {
     "run": Column("run"),
@@ -66,36 +67,48 @@ class ScoreResult:
     caveats: list[Caveat] = field(default_factory=list)
     is_dry_run: bool = False
     slice_note: str = ""
+    name_note: str = ""  # if the run could not have the name that was asked for
 
     @classmethod
     def gather(cls, view: View, run: Run, sizes: list[TaskSize], *, dry_run: bool = False) -> "ScoreResult":
         base_run = run.base.name if run.base else None
+        name_note = _name_note(run)
         if dry_run:
-            return cls(run.name, base_run, sizes, summary=pd.DataFrame(), gains=pd.DataFrame(), is_dry_run=True)
+            return cls(run.name, base_run, sizes, pd.DataFrame(), pd.DataFrame(), is_dry_run=True, name_note=name_note)
         names = [run.name, base_run] if base_run else [run.name]
         view = view.of_runs(names)
         assurance, caveats = view.assess(names)
         summary, gains = _measure(view, names)
         summary["assurance"] = summary["run"].map(assurance)
-        return cls(run.name, base_run, sizes, summary, gains, caveats, slice_note=view.slice_note())
+        return cls(
+            run.name, base_run, sizes, summary, gains, caveats, slice_note=view.slice_note(), name_note=name_note
+        )
 
     def __repr__(self) -> str:
+        return "\n\n".join(filter(None, [*map(str, self.caveats), self.name_note, *self._figures()]))
+
+    def _figures(self) -> list[str]:
         if self.is_dry_run:
-            return terminal_table(pd.DataFrame(self.sizes, columns=TaskSize._fields), SIZE_COLUMNS)
-        caveats = [str(caveat) for caveat in self.caveats]
+            return [terminal_table(pd.DataFrame(self.sizes, columns=TaskSize._fields), SIZE_COLUMNS)]
         if self.summary.empty:
-            return "\n\n".join(caveats) or f"{self.run} has no scores that this view can show."
-        sections = [*caveats, self.slice_note, self._measures(), self._reactions(), self._gains()]
-        return "\n\n".join(filter(None, sections))
+            return [] if self.caveats else [f"{self.run} has no scores that this view can show."]
+        return [self.slice_note, self._measures(), self._reactions(), self._gains()]
 
     def _measures(self) -> str:
         table = terminal_table(mark_lookahead(self.summary, "run"), SUMMARY_COLUMNS)
         days = self.summary["days"]
-        if not days.any():
-            return f"{table}\n\n{no_measurable_day(is_sliced=bool(self.slice_note))}"
-        assurances = [ASSURANCES[assurance] for assurance in self.summary["assurance"].unique()]
-        notes = [BY_TICKER, *assurances, self._lopsided(), few_days_note(days[days > 0].min())]
-        return "\n".join(filter(None, [table, *notes]))
+        if days.any():
+            notes = [BY_TICKER, *self._assurances(), self._lopsided(), few_days_note(days[days > 0].min())]
+        else:
+            notes = [no_measurable_day(is_sliced=bool(self.slice_note)), *self._assurances()]
+        return "\n".join([table, *(wrap(note) for note in notes if note)])
+
+    def _assurances(self) -> list[str]:
+        sentences = []
+        for assurance, names in self.summary.drop_duplicates("run").groupby("assurance")["run"]:
+            verb = "is" if len(names) == 1 else "are"
+            sentences.append(f"{' and '.join(names)} {verb} {assurance}: {ASSURANCES[assurance]}")
+        return sentences
 
     def _lopsided(self) -> str:
         exposure = self.summary["net_exposure"].iloc[0]
@@ -109,13 +122,22 @@ class ScoreResult:
         reactions = self.summary.dropna(subset="reaction_ic").drop_duplicates("run")
         if reactions.empty:
             return ""
-        return f"{terminal_table(reactions, REACTION_COLUMNS)}\n{about_the_reaction(*self.summary['target'])}"
+        return f"{terminal_table(reactions, REACTION_COLUMNS)}\n{wrap(about_the_reaction(*self.summary['target']))}"
 
     def _gains(self) -> str:
         if self.gains.empty or not self.summary["days"].any():
             return ""
         heading = f"Gain of {self.run} over {self.base_run}, on the articles that both scored:"
-        return f"{heading}\n{gains_in_terminal(with_t_interval(self.gains), T_INTERVAL)}"
+        return f"{heading}\n{gain_table(with_t_interval(self.gains))}\n{T_INTERVAL}"
+
+
+def _name_note(run: Run) -> str:
+    if run.name == run.asked_name:
+        return ""
+    return (
+        f"This run is named {run.name}, because {run.asked_name} is a run with other settings.\n"
+        f"If that one was a mistake, free its name with `pitstore runs drop {shlex.quote(run.asked_name)}`."
+    )
 
 
 def no_measurable_day(*, is_sliced: bool) -> str:

@@ -10,6 +10,7 @@ import pandas as pd
 from palm.jobs import coverage, execution, planner
 from palm.jobs.periods import refit_dates, split
 from palm.jobs.run_kinds import Signals, Walk
+from palm.jobs.run_names import check_run_name
 from palm.jobs.signal_changes import with_changes
 from palm.machine import Machine
 from palm.scorers import SCORERS, Scorer
@@ -36,6 +37,7 @@ def signals(view: View, run: str, *, device: str | None = None, scorer: Own | No
     The last earlier trading day with articles is ranked in the same way, for the `previous_` columns, `rank_change`
     and `is_new`. `attrs["left"]` has the tickers that were in that ranking and are not in this one.
     """
+    check_run_name(run)
     if not view.slice.is_whole:
         raise InputError(
             "Signals rank the scores of all articles as they are, so they take no where, neutralize or weight. "

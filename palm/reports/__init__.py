@@ -7,6 +7,8 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
+from palm.jobs.described import DescribedPath
+from palm.jobs.run_names import check_run_name
 from palm.reports.desk import Desk, alphalens_frame
 from palm.reports.destinations import alphalens_destination, destination, tables_destination
 from palm.reports.page import Block, Callout, Page
@@ -33,9 +35,10 @@ def report(
     where: str | None = None,
     neutralize: Labels = None,
     weight: str | None = None,
-) -> Path:
+) -> DescribedPath:
     """Write the report of a study or run (default: the newest study, else the newest run), and return its path.
 
+    The path's `summary` has the warnings and findings that open the page.
     `tables` is a folder for every table as CSV and LaTeX. `alphalens` is a Parquet file for a run's factor data.
     """
     if isinstance(store, View):
@@ -64,7 +67,9 @@ def report(
     path.write_text(page.html(), "utf-8")
     if folder is not None:
         page.export(folder)
-    return path
+    written = DescribedPath(path)
+    written.summary = page.summary()
+    return written
 
 
 def _warn_of_early_timestamps(page: Page, audit: Audit) -> None:
@@ -77,8 +82,7 @@ def _warn_of_early_timestamps(page: Page, audit: Audit) -> None:
 
 
 def _says_early(block: Block, feed: str) -> bool:
-    """A recorded verdict keeps the words of the release that made it, so only what they share is looked for."""
-    return isinstance(block, Callout) and f"feed {feed} " in block.text and "EARLY" in block.text
+    return isinstance(block, Callout) and block.text.startswith(f"The timestamps of the feed {feed} are EARLY")
 
 
 def _choose(view: View, name: str | None) -> str:
@@ -91,6 +95,7 @@ def _choose(view: View, name: str | None) -> str:
                 "Run `palm study quick` or `palm score NAME` first."
             )
         return known[-1]
+    check_run_name(name)
     if name not in known:
         with suppress(InputError):
             view.run(name)  # one that is hidden says why

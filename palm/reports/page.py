@@ -15,7 +15,7 @@ import pandas as pd
 from palm.columns import Column, present
 from palm.reports.destinations import check_file, file_name
 from palm.reports.latex import booktabs
-from pitstore.terminal import write_frame
+from pitstore.terminal import printable, wrap, write_frame
 
 FOLD_ABOVE = 8  # rows
 
@@ -68,6 +68,11 @@ class Callout:
     tone: str = "note"
     lead: str = ""
 
+    def in_terminal(self) -> str:
+        """With the minus sign that can be pasted."""
+        text = wrap(printable(self.text)).replace("−", "-")
+        return f"{self.lead}\n{text}" if self.lead else text
+
 
 Block = str | Callout | PageTable | Plot
 
@@ -109,18 +114,28 @@ class Page:
             table.columns = table.columns or {name: column for name, column in table.shown().items() if name != "slice"}
             table.exported_note = f"{table.exported_note} {sentence}"
 
-    def mark_lookahead(self, sentence: str) -> None:
-        """An exported table leaves the page's warning behind, so each gets a column and the `sentence`."""
+    def mark_lookahead(self) -> None:
+        """A table that is copied or exported leaves the page's warning behind, so it gets a mark and a column.
+
+        One that has the column already, to set safe rows beside the others, keeps its own.
+        """
         for table in self.tables():
-            table.columns = table.shown()
-            table.frame = table.frame.assign(is_lookahead=True)
-            table.exported_note = f"{sentence} {table.exported_note}"
+            if "is_lookahead" not in table.frame:
+                table.columns = table.shown()
+                table.frame = table.frame.assign(is_lookahead=True)
+            if table.frame["is_lookahead"].all():
+                table.caption = f"LOOK-AHEAD. {table.caption}"
 
     def note_beside_sharpe(self, note: str) -> None:
         """Have each exported table with a Sharpe ratio repeat what the page says of those."""
         for table in self.tables():
             if any("sharpe" in name for name in table.shown()):
                 table.exported_note = f"{note} {table.exported_note}"
+
+    def summary(self) -> str:
+        """The warnings and findings that open the page, for the terminal."""
+        callouts = [block for block in self.sections[0].blocks if isinstance(block, Callout)]
+        return "\n\n".join(callout.in_terminal() for callout in callouts)
 
     def html(self) -> str:
         """One file that needs no other, and runs no script."""

@@ -25,6 +25,8 @@ CHECKPOINTS = """
         left(revision, 12) as revision,
         left(fingerprint, 12) as fingerprint,
         coalesce(verdict, 'not probed') as verdict,
+        (training ->> 'label') as label,
+        (training -> 'settings' ->> 'precision') as precision,
         (training ->> 'n_texts')::integer as n_texts,
         left(training ->> 'digest', 12) as digest,
         (training ->> 'load')::integer as load,
@@ -53,9 +55,10 @@ def provenance(view: View, runs: Sequence[str]) -> Section:
     names = [name for state in states for name in ([state.checkpoint] if state.checkpoint else state.scored_by)]
     models = view.sql(CHECKPOINTS, [names])
     models["cutoff"] = [view.show(cutoff.to_pydatetime()) for cutoff in models["cutoff"]]
-    is_adapter = models["parent"].notna()
-    bases = models.loc[~is_adapter, ["name", "cutoff", "source", "revision", "fingerprint", "verdict"]]
-    adapters = models[is_adapter].drop(columns=["source", "revision"])
+    is_fitted, is_head = models["parent"].notna(), models["label"].notna()
+    bases = models.loc[~is_fitted, ["name", "cutoff", "source", "revision", "fingerprint", "verdict"]]
+    adapters = models[is_fitted & ~is_head].drop(columns=["source", "revision", "label"])
+    heads = models[is_head].drop(columns=["source", "revision", "loss_before", "loss_after"])
     blocks: list[Block] = [
         f"The store is read as of {view.show(view.asof)}, at load {view.pinned().load}, by pitstore "
         f"{version('pitstore')}. A load is one numbered write to the store; `pitstore loads` lists them. A pretrained "
@@ -64,19 +67,24 @@ def provenance(view: View, runs: Sequence[str]) -> Section:
     for name, frame, noun in (
         ("checkpoints", bases, "pretrained checkpoint"),
         ("adapters", adapters, "adapter"),
+        ("heads", heads, "head"),
         ("runs", _runs_table(states), "run"),
     ):
         if not frame.empty:
-            columns = {column: TITLES.get(column, Column(column)) for column in frame}
+            columns = {column: TITLES.get(column, Column(column)) for column in frame if _has_values(frame[column])}
             blocks.append(PageTable(name, frame, columns, count(len(frame), noun), is_folded=len(frame) > FOLD_ABOVE))
     return Section("Provenance", blocks)
+
+
+def _has_values(column: pd.Series) -> bool:
+    """Only a prompt has a readout, say, and word counts have no precision."""
+    return bool((column.notna() & (column != "")).any())
 
 
 def _runs_table(states: Sequence[RunState]) -> pd.DataFrame:
     if not states:
         return pd.DataFrame()
-    table = pd.DataFrame(map(_run_row, states)).astype({"per_day": "Int64"})
-    return table if table["definition"].any() else table.drop(columns="definition")
+    return pd.DataFrame(map(_run_row, states)).astype({"per_day": "Int64"})
 
 
 def _run_row(state: RunState) -> dict[str, object]:
@@ -104,12 +112,12 @@ def _definition(settings: dict[str, Any]) -> str:
 
 
 def audit_section(audit: Audit) -> Section:
-    n_adapters = sum(row["parent"] is not None for row in audit.checkpoints)
+    n_fitted = sum(row["parent"] is not None for row in audit.checkpoints)
     n_scores = sum(row["scores"] for row in audit.runs)
     summary = (
         f"The audit of the whole store at load {audit.load} {'passed' if audit.passed else 'FAILED'}. It checked "
         f"the records of {count(len(audit.checkpoints), 'checkpoint')}, the training texts of "
-        f"{count(n_adapters, 'adapter')}, and {count(n_scores, 'score')} against their checkpoints' cutoffs."
+        f"{count(n_fitted, 'fitted model')}, and {count(n_scores, 'score')} against their checkpoints' cutoffs."
     )
     blocks: list[Block] = [Callout(summary, "note" if audit.passed else "warning")]
     if audit.feeds:

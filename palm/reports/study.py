@@ -54,20 +54,12 @@ def study_page(results: Results) -> Page:
     opening = page.sections[0]
     opening.blocks = [*(Callout(caveat, "warning") for caveat in results.caveats(*results.variants)), *opening.blocks]
     if results.headline.is_lookahead:
-        _mark_tables(page)
+        page.mark_lookahead()
     page.note_beside_sharpe(few_days_note(len(results.daily(results.headline))))
     if not results.view.slice.is_whole:
         page.mark_sliced(results.view.of_runs(runs).slice_note(), str(results.view.slice))
     page.sections += _sections(results, {"The articles": _panel, "What was run": _make_up})
     return page
-
-
-def _mark_tables(page: Page) -> None:
-    """An exported table leaves the page's warning of look-ahead behind, so it needs its own."""
-    for each in page.tables():
-        if "is_lookahead" not in each.frame:
-            each.frame = each.frame.assign(is_lookahead=True)
-            each.caption = f"LOOK-AHEAD. {each.caption}"
 
 
 def _sections(results: Results, parts: Mapping[str, Callable[[Results], Blocks]]) -> list[Section]:

@@ -12,7 +12,7 @@ from palm.reports.desk import Desk
 from palm.reports.page import Block, Callout, Page, PageTable, Section
 from palm.reports.plots import plot
 from palm.reports.referee import referee
-from palm.reports.tear_sheet_answers import LOOKAHEAD, answers, warnings
+from palm.reports.tear_sheet_answers import answers, warnings
 from palm.reports.tear_sheet_columns import COSTS, DAYS, ERROR, IC, MEASURES
 from palm.short_runs import few_days_note
 from pitstore import View
@@ -43,7 +43,7 @@ def lay_out(desk: Desk) -> Page:
     if not desk["summaries"].empty:
         page.note_beside_sharpe(few_days_note(desk["summaries"]["days"].iloc[0]))
     if desk.is_lookahead:
-        page.mark_lookahead(LOOKAHEAD)
+        page.mark_lookahead()
     if not view.slice.is_whole:
         page.mark_sliced(view.slice.with_cost(desk["slice"].to_dict("records")), str(view.slice))
     return page

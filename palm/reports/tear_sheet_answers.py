@@ -4,6 +4,7 @@ import pandas as pd
 
 from palm.columns import typeset
 from palm.gains import about_the_reaction
+from palm.jobs.leaderboard import SIGNIFICANT
 from palm.jobs.score_result import LOPSIDED
 from palm.reports.desk import Desk
 from palm.reports.page import Block, Callout
@@ -79,7 +80,7 @@ def _believing(desk: Desk, overall: pd.Series) -> Callout:
     for tries in desk["tries"].dropna().itertuples():
         sentences.append(
             f"This store has tried {count(tries.n_trials, 'run')}. Allowing for that, its deflated Sharpe ratio is "
-            f"{tries.deflated_sharpe:.2f}, where 0.95 or more is significant."
+            f"{tries.deflated_sharpe:.2f}, where {SIGNIFICANT} or more is significant."
         )
     if not desk["alphas"].empty:
         alphas = desk["alphas"]

@@ -1,6 +1,6 @@
 """The `pitstore` command. Each subcommand is a thin shell over one method of `Store` or `View`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,6 +10,7 @@ from pitstore.cli.common import (
     asof_option,
     cost_option,
     format_options,
+    is_on_screen,
     load_option,
     lookahead_option,
     open_store,
@@ -24,6 +25,12 @@ from pitstore.cli.ingest import ingest
 from pitstore.cli.runs import runs
 from pitstore.cli.sql import sql
 from pitstore.terminal import output as results
+from pitstore.terminal import show_size
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from pitstore import View
 
 PROBE_EXIT_CODES = {"passes": 0, "early": 3, "cannot tell": 4}
 
@@ -84,7 +91,7 @@ def rejections(load: int | None, limit: int | None, form: str | None, output: st
     \b
     Example: pitstore rejections --load 1 --output rejected.csv
     """
-    is_capped = limit is None and form in (None, "table") and not output
+    is_capped = limit is None and is_on_screen(form, output)
     rows = open_store().rejections(load, limit=1000 if is_capped else limit)
     results.write_frame(rows, form, output)
     if is_capped and len(rows) == 1000:
@@ -175,16 +182,24 @@ def list_checkpoints(form: str | None, output: str | None, **options: Any) -> No
     \b
     Example: pitstore checkpoints list --asof 2020-11-30
     """
-    import pyarrow as pa
-
     view = open_view(options)
     table = view.checkpoint_table()
-    if form in (None, "table") and not output:
-        shown = pa.array(map(view.show, table["cutoff"].to_pylist()), pa.string())
-        table = table.set_column(table.column_names.index("cutoff"), "cutoff", shown)
-    results.write(table, form, output)
+    results.write(_readable_cutoffs(view, table) if is_on_screen(form, output) else table, form, output)
     for taint in dict.fromkeys(model.taint for model in view.checkpoints(include_tainted=True) if model.taint):
         click.echo(taint, err=True)
+
+
+def _readable_cutoffs(view: "View", table: "pa.Table") -> "pa.Table":
+    """Word counts know nothing, so their cutoff is the start of time, and they do not go stale."""
+    import pyarrow as pa
+
+    from pitstore.times import START_OF_TIME
+
+    rows = table.to_pylist()
+    for row in rows:
+        row["staleness_years"] = None if row["cutoff"] == START_OF_TIME else f"{row['staleness_years']:.1f}"
+        row["cutoff"] = view.show(row["cutoff"])
+    return pa.table({name: [row[name] for row in rows] for name in table.column_names})
 
 
 main.add_command(runs)
@@ -249,7 +264,9 @@ def loads(form: str | None, output: str | None) -> None:
     Example: pitstore loads
     """
     ledger = open_store().loads()
-    results.write_frame(ledger if form or output else ledger.drop(columns="detail"), form, output)
+    if not (form or output):
+        ledger = ledger.drop(columns="detail").assign(loaded_at=ledger["loaded_at"].dt.floor("s"))
+    results.write_frame(ledger, form, output)
 
 
 @main.command()
@@ -283,4 +300,4 @@ def export(file: str, cost_bps: float, **options: Any) -> None:
     """
     view = open_view(options).with_cost(cost_bps).pinned()
     path = view.export(file)
-    click.echo(f"Wrote {path} ({path.stat().st_size / 1e6:,.1f} MB), as of {view.show(view.asof)} at load {view.load}.")
+    click.echo(f"Wrote {path} ({show_size(path.stat().st_size)}), as of {view.show(view.asof)} at load {view.load}.")

@@ -25,6 +25,7 @@ __all__ = [
     "asof_option",
     "cost_option",
     "format_options",
+    "is_on_screen",
     "load_option",
     "lookahead_option",
     "memory_option",
@@ -165,6 +166,11 @@ format_options = stacked(
         help="How to write the result.  [default: by the suffix of --output, else table]",
     ),
 )
+
+
+def is_on_screen(form: str | None, output: str | None) -> bool:
+    """Whether `format_options` ask for a table to read, and not for data."""
+    return form in (None, "table") and not output
 
 
 def open_store(market: str | None = None, *, create: bool = False) -> "Store":

@@ -14,6 +14,7 @@ COVERAGE = """
     from scores
     group by run
 """
+KINDS_WITH_A_WINDOW = ("walk", "signals", "study")
 NO_SCORES = {"n_scores": 0, "first_date": None, "last_date": None}
 LISTED = pa.schema(
     {
@@ -48,7 +49,7 @@ def facts(view: View, name: str) -> dict[str, Any]:
     }
 
 
-def in_words(run: dict[str, Any]) -> str:
+def in_words(view: View, run: dict[str, Any]) -> str:
     scores = count(run["n_scores"], "score")
     if run["n_scores"]:
         scores += f", for the trading dates {run['first_date']} to {run['last_date']}"
@@ -56,7 +57,7 @@ def in_words(run: dict[str, Any]) -> str:
         "run": run["run"],
         "kind": run["kind"],
         "scorer": run["scorer"],
-        "checkpoint": run["checkpoint"] or ", ".join(run["scored_by"]),
+        "checkpoint": run["checkpoint"] or _first_and_last(run["scored_by"]),
         "base run": run["base_run"],
         "base of": ", ".join(run["base_of"]),
         "holds": scores,
@@ -68,8 +69,15 @@ def in_words(run: dict[str, Any]) -> str:
     text = [f"{printable(caveat)}\n" for caveat in run["caveats"]]
     text += [f"{label + ':':<12}{printable(value)}" for label, value in lines.items() if value]
     text.append("settings:")
-    text += [printable(f"  {name}: {_spelled(value)}") for name, value in run["settings"].items() if value is not None]
+    settings = {name: value for name, value in run["settings"].items() if value is not None}
+    if run["kind"] in KINDS_WITH_A_WINDOW:
+        settings |= {name: view.show(view.instant(settings[name])) for name in ("from", "until") if name in settings}
+    text += [printable(f"  {name}: {_spelled(value)}") for name, value in settings.items()]
     return "\n".join(text)
+
+
+def _first_and_last(names: list[str]) -> str:
+    return f"{len(names):,} in turn, from {names[0]} to {names[-1]}" if len(names) > 2 else ", ".join(names)
 
 
 def _described(view: View) -> list[dict[str, Any]]:

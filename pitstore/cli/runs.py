@@ -65,8 +65,9 @@ def show(run: str, form: str, **options: Any) -> None:
     """
     from pitstore.cli import run_descriptions
 
-    facts = run_descriptions.facts(open_view(options).pinned(), run)
-    click.echo(json.dumps(facts, indent=2, default=str) if form == "json" else run_descriptions.in_words(facts))
+    view = open_view(options).pinned()
+    facts = run_descriptions.facts(view, run)
+    click.echo(json.dumps(facts, indent=2, default=str) if form == "json" else run_descriptions.in_words(view, facts))
 
 
 @runs.command()
