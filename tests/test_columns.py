@@ -4,7 +4,7 @@ import sys
 import pandas as pd
 import pytest
 
-from palm.columns import Column
+from palm.columns import Column, terminal_table
 from palm.gains import T_INTERVAL, gains_in_terminal, with_t_interval
 from palm.studies.summary import Summary
 
@@ -23,6 +23,16 @@ from palm.studies.summary import Summary
 )
 def test_only_a_number_on_a_page_gets_the_typeset_minus(column, value, plain, typeset):
     assert (column.plain(value), column.typeset(value)) == (plain, typeset)
+
+
+def test_a_title_may_take_two_lines():
+    columns = {"run": Column("run"), "annual_return": Column("annual\nreturn", "+.0%")}
+    assert terminal_table(pd.DataFrame({"run": ["a"], "annual_return": 0.05}), columns).splitlines() == [
+        "     annual",
+        "run  return",
+        "---  ------",
+        "a       +5%",
+    ]
 
 
 def test_a_pair_of_runs_gets_a_t_interval_and_says_so():

@@ -9,6 +9,8 @@ def test_views_and_results_in_a_real_kernel(news_store, tmp_path):
         "view.status()": "360 returns for 12 tickers",
         "view.sql('select count(*) as n from articles')": "<td>360</td>",
         "palm.score(view, 'tiny', after='2020-11-20')": "open-close",
+        "palm.fit(view, 'words', head='ridge', name='counts')": "counts: a head on words, with the cutoff 2020-11-30",
+        "palm.leaderboard(view)": "deflated Sharpe",
         "store.audit()": "PASSED",
     }
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, shown)))
@@ -16,3 +18,4 @@ def test_views_and_results_in_a_real_kernel(news_store, tmp_path):
     for cell in notebook.cells:
         [result] = [output for output in cell.outputs if output.output_type == "execute_result"]
         assert shown[cell.source] in "".join(result.data.values())
+        assert "Warning" not in "".join(output.get("text", "") for output in cell.outputs)

@@ -16,6 +16,7 @@ from pitstore import catalogue
 
 PAGE = (ROOT / "docs/tutorial.md").read_text("utf-8")
 STALE = "run `make docs`"
+QUESTION_OR_PATH = re.compile(r"^.+\?|^\S+\.html$", re.MULTILINE)
 SHOW_THE_MODELS_FIGURES = ("palm fit", "palm score", "palm compare", 'pitstore sql "select trading_date, ic')
 
 
@@ -56,6 +57,9 @@ def test_the_page_shows_what_the_command_prints(fresh, command):
     shown, printed = outputs(PAGE)[command], fresh[command]
     if command.startswith(SHOW_THE_MODELS_FIGURES):
         shown, printed = without_figures(shown), without_figures(printed)
+    elif command.startswith("palm report"):  # the answers depend on the model
+        shown, printed = (QUESTION_OR_PATH.findall(output) for output in (shown, printed))
+        assert len(shown) == 4
     assert shown == printed, STALE
 
 

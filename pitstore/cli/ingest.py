@@ -175,7 +175,7 @@ def attributes(files: tuple[str, ...], **options: Any) -> None:
     stood when an article appeared.
 
     \b
-    Example: pitstore ingest attributes listings.csv --keep sector,market_cap=marketCap
+    Example: pitstore ingest attributes listings.csv --keep sector,marketCap
     """
     click.echo(open_store(create=True).ingest_attributes(files, **options))
 

@@ -14,6 +14,11 @@ COVERAGE = """
     from scores
     group by run
 """
+HEAD_PRECISIONS = """
+    select distinct training -> 'settings' ->> 'precision' as precision
+    from checkpoints
+    where name in ?::varchar[] and (training ->> 'label') is not null
+"""
 KINDS_WITH_A_WINDOW = ("walk", "signals", "study")
 NO_SCORES = {"n_scores": 0, "first_date": None, "last_date": None}
 LISTED = pa.schema(
@@ -46,7 +51,14 @@ def facts(view: View, name: str) -> dict[str, Any]:
         **described,
         "base_run": state.base_run,  # which the narrowed view lacks
         "base_of": [other.name for other in view.runs() if other.base_run == name],
+        "head_precision": _head_precision(view, [state.checkpoint] if state.checkpoint else state.scored_by),
     }
+
+
+def _head_precision(view: View, checkpoints: list[str]) -> str | None:
+    """It is no setting of the run, since a head scores as it was fitted. A head on word counts has none."""
+    found = view.arrow(HEAD_PRECISIONS, [checkpoints])["precision"].drop_null().to_pylist()
+    return ", ".join(sorted(found)) or None
 
 
 def in_words(view: View, run: dict[str, Any]) -> str:
@@ -58,6 +70,7 @@ def in_words(view: View, run: dict[str, Any]) -> str:
         "kind": run["kind"],
         "scorer": run["scorer"],
         "checkpoint": run["checkpoint"] or _first_and_last(run["scored_by"]),
+        "precision": run["head_precision"],
         "base run": run["base_run"],
         "base of": ", ".join(run["base_of"]),
         "holds": scores,

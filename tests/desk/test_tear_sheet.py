@@ -1,5 +1,6 @@
 import base64
 import re
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import exchange_calendars
@@ -7,8 +8,9 @@ import pandas as pd
 import pytest
 from support import cli
 
-from palm.reports import report
+from palm.reports import _warn_of_early_timestamps, report
 from palm.reports.desk import alphalens_frame
+from palm.reports.page import Callout, Page, PageTable, Section
 from palm.reports.tear_sheet import tear_sheet
 from pitstore import InputError
 
@@ -20,10 +22,14 @@ def plots(html):
 def test_the_page_shows_the_views_numbers_at_the_cost_asked_for(market, tmp_path):
     page, factor = tmp_path / "sheet.html", tmp_path / "factor.parquet"
     options = "--cost-bps", 2.5, "--output", page, "--alphalens", factor
-    assert cli(market.store, "palm", "report", market.run, *options).exit_code == 0
+    result = cli(market.store, "palm", "report", market.run, *options)
+    assert (result.exit_code, result.stdout) == (0, f"{page}\n")
     html, view = page.read_text(), market.store.asof().with_cost(2.5)
     row = view.sql("from desk_summary where run = ? and unit = 'article'", [market.run]).iloc[0]
     assert f"{row['net_annual_return']:+.1%} after 2.5 bp".replace("-", "−") in html
+    printed = " ".join(result.stderr.split())
+    parts = ["is declared", "Does it read the news?", "Can I trade it?", f"{row['net_annual_return']:+.1%} after 2.5 bp", "Can I believe it?"]  # fmt: skip
+    assert sorted(parts, key=printed.index) == parts
     assert len(plots(html)) == 8
     assert "<b>" not in html and "signal &lt;b&gt;$x$" in html
     pd.testing.assert_frame_equal(pd.read_parquet(factor), alphalens_frame(view, market.run))
@@ -87,6 +93,22 @@ def test_look_ahead_is_never_called_tradable_and_stays_marked_once_exported(mark
     assert ("Can I trade it? These figures cannot say" in page.html()) == is_lookahead
     assert {"LOOK-AHEAD" in table.latex() for table in page.tables()} == {is_lookahead}
     assert {bool(table.frame.get("is_lookahead", pd.Series()).any()) for table in page.tables()} == {is_lookahead}
+
+
+def test_marking_look_ahead_leaves_the_safe_rows_of_a_table_unmarked():
+    flags = {"plain": {}, "mixed": {"is_lookahead": [True, False]}, "all": {"is_lookahead": True}}
+    tables = [PageTable(name, pd.DataFrame({"ic": [0.1, 0.2]} | own), caption=name) for name, own in flags.items()]
+    Page("", sections=[Section("", tables)]).mark_lookahead()
+    assert [table.caption for table in tables] == ["LOOK-AHEAD. plain", "mixed", "LOOK-AHEAD. all"]
+    assert [table.frame["is_lookahead"].sum() for table in tables] == [2, 1, 2]
+
+
+def test_the_audits_finding_on_a_feed_displaces_only_that_feeds_verdict():
+    recorded = [Callout(f"The timestamps of the feed {feed} are EARLY, by 1 hour.", "warning") for feed in ("wire", "wire 2")]  # fmt: skip
+    page = Page("", sections=[Section("", recorded.copy())])
+    _warn_of_early_timestamps(page, SimpleNamespace(early_feeds={"wire": "Found afresh."}))
+    kept, added = page.sections[0].blocks
+    assert (kept, added.text.startswith("Found afresh.")) == (recorded[1], True)
 
 
 def test_a_run_is_shown_beside_its_base(market, fill):
