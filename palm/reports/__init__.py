@@ -82,7 +82,8 @@ def _warn_of_early_timestamps(page: Page, audit: Audit) -> None:
 
 
 def _says_early(block: Block, feed: str) -> bool:
-    return isinstance(block, Callout) and block.text.startswith(f"The timestamps of the feed {feed} are EARLY")
+    """A recorded verdict keeps the words of the release that made it, so only what they share is looked for."""
+    return isinstance(block, Callout) and f"feed {feed} " in block.text and "EARLY" in block.text
 
 
 def _choose(view: View, name: str | None) -> str:

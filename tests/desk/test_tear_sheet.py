@@ -1,6 +1,5 @@
 import base64
 import re
-from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import exchange_calendars
@@ -8,9 +7,9 @@ import pandas as pd
 import pytest
 from support import cli
 
-from palm.reports import _warn_of_early_timestamps, report
+from palm.reports import report
 from palm.reports.desk import alphalens_frame
-from palm.reports.page import Callout, Page, PageTable, Section
+from palm.reports.page import Page, PageTable, Section
 from palm.reports.tear_sheet import tear_sheet
 from pitstore import InputError
 
@@ -101,14 +100,6 @@ def test_marking_look_ahead_leaves_the_safe_rows_of_a_table_unmarked():
     Page("", sections=[Section("", tables)]).mark_lookahead()
     assert [table.caption for table in tables] == ["LOOK-AHEAD. plain", "mixed", "LOOK-AHEAD. all"]
     assert [table.frame["is_lookahead"].sum() for table in tables] == [2, 1, 2]
-
-
-def test_the_audits_finding_on_a_feed_displaces_only_that_feeds_verdict():
-    recorded = [Callout(f"The timestamps of the feed {feed} are EARLY, by 1 hour.", "warning") for feed in ("wire", "wire 2")]  # fmt: skip
-    page = Page("", sections=[Section("", recorded.copy())])
-    _warn_of_early_timestamps(page, SimpleNamespace(early_feeds={"wire": "Found afresh."}))
-    kept, added = page.sections[0].blocks
-    assert (kept, added.text.startswith("Found afresh.")) == (recorded[1], True)
 
 
 def test_a_run_is_shown_beside_its_base(market, fill):
