@@ -14,6 +14,12 @@ COVERAGE = """
     from scores
     group by run
 """
+HEAD_PRECISIONS = """
+    select distinct training -> 'settings' ->> 'precision' as precision
+    from checkpoints
+    where name in ?::varchar[] and (training ->> 'label') is not null
+"""
+KINDS_WITH_A_WINDOW = ("walk", "signals", "study")
 NO_SCORES = {"n_scores": 0, "first_date": None, "last_date": None}
 LISTED = pa.schema(
     {
@@ -45,10 +51,17 @@ def facts(view: View, name: str) -> dict[str, Any]:
         **described,
         "base_run": state.base_run,  # which the narrowed view lacks
         "base_of": [other.name for other in view.runs() if other.base_run == name],
+        "head_precision": _head_precision(view, [state.checkpoint] if state.checkpoint else state.scored_by),
     }
 
 
-def in_words(run: dict[str, Any]) -> str:
+def _head_precision(view: View, checkpoints: list[str]) -> str | None:
+    """It is no setting of the run, since a head scores as it was fitted. A head on word counts has none."""
+    found = view.arrow(HEAD_PRECISIONS, [checkpoints])["precision"].drop_null().to_pylist()
+    return ", ".join(sorted(found)) or None
+
+
+def in_words(view: View, run: dict[str, Any]) -> str:
     scores = count(run["n_scores"], "score")
     if run["n_scores"]:
         scores += f", for the trading dates {run['first_date']} to {run['last_date']}"
@@ -56,7 +69,8 @@ def in_words(run: dict[str, Any]) -> str:
         "run": run["run"],
         "kind": run["kind"],
         "scorer": run["scorer"],
-        "checkpoint": run["checkpoint"] or ", ".join(run["scored_by"]),
+        "checkpoint": run["checkpoint"] or _first_and_last(run["scored_by"]),
+        "precision": run["head_precision"],
         "base run": run["base_run"],
         "base of": ", ".join(run["base_of"]),
         "holds": scores,
@@ -68,8 +82,15 @@ def in_words(run: dict[str, Any]) -> str:
     text = [f"{printable(caveat)}\n" for caveat in run["caveats"]]
     text += [f"{label + ':':<12}{printable(value)}" for label, value in lines.items() if value]
     text.append("settings:")
-    text += [printable(f"  {name}: {_spelled(value)}") for name, value in run["settings"].items() if value is not None]
+    settings = {name: value for name, value in run["settings"].items() if value is not None}
+    if run["kind"] in KINDS_WITH_A_WINDOW:
+        settings |= {name: view.show(view.instant(settings[name])) for name in ("from", "until") if name in settings}
+    text += [printable(f"  {name}: {_spelled(value)}") for name, value in settings.items()]
     return "\n".join(text)
+
+
+def _first_and_last(names: list[str]) -> str:
+    return f"{len(names):,} in turn, from {names[0]} to {names[-1]}" if len(names) > 2 else ", ".join(names)
 
 
 def _described(view: View) -> list[dict[str, Any]]:
