@@ -2,6 +2,7 @@ import nbclient
 import nbformat
 
 
+@pytest.mark.slow
 def test_views_and_results_in_a_real_kernel(news_store, tmp_path):
     shown = {
         f"import palm, pitstore; store = pitstore.open({str(tmp_path / 'new.duckdb')!r}); store": "new.duckdb, XNYS",

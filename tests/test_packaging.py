@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 
+import pytest
 from support import ROOT
 
 JOB = """
@@ -19,6 +20,7 @@ print(palm.score(store.asof(), palm.fit(store.asof("2020-11-30"), steps=2)).gain
 """
 
 
+@pytest.mark.slow
 def test_a_wheel_built_from_the_sdist_runs_the_main_job(tmp_path, tiny_gpt2):
     subprocess.run(
         [sys.executable, "-m", "build", "--no-isolation", "-o", tmp_path, ROOT], check=True, capture_output=True

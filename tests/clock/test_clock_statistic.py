@@ -112,6 +112,7 @@ def test_later_rows_change_nothing(priced, new_store, feed):
     assert str(then).partition("To correct")[0] == str(known).partition("To correct")[0]
 
 
+@pytest.mark.slow
 def test_the_panel(store, shared_data):
     store.ingest_fnspid(shared_data / "panel")
     query = (

@@ -48,6 +48,7 @@ def test_a_run_that_has_hardly_begun(market, asof, words):
 
 # Swapping the first two of ten ranks gives Spearman's 1 - 6 * 2 / 990, whose mean over the days is not exact.
 @pytest.mark.parametrize(("first_two", "ic"), [((0, 1), "+1.0000"), ((1, 0), "+0.9879")])
+@pytest.mark.slow
 def test_an_ic_that_never_varies_is_not_blamed_on_too_few_days(market, fill, first_two, ic):
     days = exchange_calendars.get_calendar("XNYS", start="2021-01-04", end="2021-12-31").sessions[:125]
     rows = pd.MultiIndex.from_product([days, range(10)], names=["date", "score"]).to_frame(index=False)
@@ -153,6 +154,7 @@ def test_alphalens_reads_the_export(market):
     assert ic.tolist() == pytest.approx(own["ic"].tolist())
 
 
+@pytest.mark.slow
 def test_agreement_with_alphalens_on_the_real_panel(store, shared_data):
     pytest.importorskip("alphalens")
     from benchmarks.tear_sheet import add_word_list_run, alphalens_input, disagreement

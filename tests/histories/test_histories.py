@@ -57,11 +57,13 @@ def play(new_store, tiny_gpt2):
 
 
 @pytest.mark.parametrize("seed", PLANS, ids="seed-{}".format)
+@pytest.mark.slow
 def test_a_history_keeps_the_rules(play, seed):
     play(seed)
 
 
 @pytest.mark.skipif(N_HISTORIES > 0, reason="only the default seeds are chosen for what they reach")
+@pytest.mark.slow
 def test_the_default_seeds_reach_the_states_that_matter(play):
     """A change to the steps changes every history. If this then fails, choose other seeds."""
     assert WORTH_REACHING - sum(map(play, PLANS), Counter()).keys() == set()

@@ -7,6 +7,7 @@ from palm.demo.corpus import early_feed
 ADAPTER, HEAD = "distilgpt2-palm-20201130", "words-head-20201130"
 
 
+@pytest.mark.slow
 def test_the_demo_with_the_real_model(tmp_path):
     try:
         pitstore.open(tmp_path / "demo.duckdb").asof().weights(demo.BASE)

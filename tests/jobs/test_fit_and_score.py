@@ -166,6 +166,7 @@ def test_a_run_that_grew_within_a_day_equals_one_scored_at_once(news_store):
     assert news_store.audit().passed
 
 
+@pytest.mark.slow
 def test_a_run_in_an_earlier_bfloat16_is_kept_and_never_extended(news_store, monkeypatch):
     def work(until):
         machine = palm.Machine(precision="bfloat16")

@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import sys
 
+import pytest
 from support import cli, write
 
 from palm.jobs.score_result import ScoreResult
@@ -56,6 +57,7 @@ assert "torch" not in sys.modules
 """
 
 
+@pytest.mark.slow
 def test_repeats_reports_and_dry_runs_import_no_torch(news_store, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write(tmp_path, "small.toml", STUDY)

@@ -21,6 +21,7 @@ def late_lengths(articles):
 
 
 @pytest.mark.parametrize("per_day", [7, "all"])
+@pytest.mark.slow
 def test_parts_give_the_run_that_one_piece_gives_also_after_a_backfill(
     news_store, tmp_path_factory, monkeypatch, per_day
 ):

@@ -106,6 +106,7 @@ def big_file(tmp_path_factory):
         ("pitstore.storage.versions.Merge.append", 2, signal.SIGINT),
     ],
 )
+@pytest.mark.slow
 def test_an_interrupted_ingest_is_invisible_and_can_be_repeated(store, big_file, hook, nth, number):
     assert finish(start(store, "pitstore", "ingest", "articles", big_file, hook=hook, nth=nth, number=number))[0] != 0
     assert (count(store, "articles"), len(store.loads()), store.audit().passed) == (0, 1, True)
@@ -116,6 +117,7 @@ def test_an_interrupted_ingest_is_invisible_and_can_be_repeated(store, big_file,
 
 
 @pytest.mark.parametrize("room", [1_000, 1_500_000])
+@pytest.mark.slow
 def test_a_full_disk(store, big_file, room):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (room + (room > 1_000) * store.path.stat().st_size,) * 2)
@@ -127,6 +129,7 @@ def test_a_full_disk(store, big_file, room):
     assert count(store, "articles") == N_ARTICLES
 
 
+@pytest.mark.slow
 def test_a_killed_fit_and_a_killed_score_resume(news_store):
     import palm
 
@@ -144,6 +147,7 @@ def test_a_killed_fit_and_a_killed_score_resume(news_store):
     assert (count(news_store, "scores"), news_store.audit().passed) == (2 * 264, True)
 
 
+@pytest.mark.slow
 def test_jobs_an_ingest_a_shell_and_a_notebook_share_one_store(news_store, big_file):
     shell = start(news_store, "pitstore", "sql", stdin=subprocess.PIPE)
     jobs = [

@@ -98,6 +98,7 @@ def test_an_evening_shows_only_what_could_be_drawn_by_then(store):
 
 
 @pytest.mark.parametrize("earlier", ["2020-11-25", "2020-12-10"])
+@pytest.mark.slow
 def test_a_walk_repeated_as_of_an_earlier_time_rescores_nothing(news_store, earlier):
     walk(news_store.asof())
     before = rows(news_store.asof(), SCORES)
@@ -143,6 +144,7 @@ def stop_after(monkeypatch):
     return arrange
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_says_so_everywhere_until_it_is_repeated(store, stop_after, tmp_path):
     stop_after(120)
     with pytest.raises(KeyboardInterrupt):
@@ -200,6 +202,7 @@ def test_a_machine_loads_again_when_its_precision_changes_and_no_job_changes_it(
     assert loaded == ["float32", "bfloat16"]
 
 
+@pytest.mark.slow
 def test_a_walk_that_is_interrupted_in_a_later_piece_keeps_to_the_sample(news_store, stop_after):
     news_store.ingest_articles(news(*[("2020-11-18 22:00Z", "ELM")] * 12))
     walk(news_store.asof("2020-11-18"), per_day=10)

@@ -62,6 +62,7 @@ def test_each_piece_takes_the_newest_base_and_scores_only_until_the_next_refit(n
     assert news_store.audit().passed
 
 
+@pytest.mark.slow
 def test_finished_pieces_are_a_track_record(news_store, monkeypatch, caplog):
     walk(news_store)
     before, query = (

@@ -82,6 +82,7 @@ def test_held_out_losses_are_the_mean_over_tokens_without_and_with_the_adapter(t
     assert result.chance_loss == math.log(VOCABULARY)
 
 
+@pytest.mark.slow
 def test_real_weights_learn_from_text_like_the_held_out_text(from_hub, tmp_path):
     backbone = load_backbone(from_hub("distilbert/distilgpt2"), CPU)
     result = fit_adapter(backbone, SEEN, UNSEEN, FitSettings(steps=10, rate=3e-3), tmp_path)
@@ -116,6 +117,7 @@ def test_fitting_leaves_the_backbone_and_the_global_generator_as_they_were(tiny,
     np.testing.assert_array_equal(scores_of(backbone), scores)
 
 
+@pytest.mark.slow
 def test_another_process_writes_the_same_bytes_and_prints_nothing(tiny, tmp_path):
     directory, backbone = tiny("gpt2")
     program = f"""

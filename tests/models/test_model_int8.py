@@ -51,6 +51,7 @@ def test_a_classifier(tmp_path):
     assert agreement(rounded, exact) > 0.99 and (rounded != exact).any()
 
 
+@pytest.mark.slow
 def test_real_scores_and_a_small_adapters_change_to_them_survive(from_hub, tmp_path):
     exact = load_backbone(from_hub("distilbert/distilgpt2"), CPU)
     adapters = [write_random_adapter(exact, tmp_path, size=0.1)]

@@ -88,6 +88,7 @@ def test_a_chat_template_and_an_article_that_cannot_end_its_turn(tiny):
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_a_real_instruction_tuned_model(from_hub):
     directory = from_hub("HuggingFaceTB/SmolLM2-135M-Instruct")
     backbone, model = load_backbone(directory, CPU), plain_model(directory)

@@ -36,6 +36,7 @@ def test_scores_match_a_plain_calculation_with_peft(tiny, tmp_path, kind):
 
 
 @pytest.mark.parametrize("name", ["distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M"])
+@pytest.mark.slow
 def test_real_weights_match_a_plain_calculation_with_peft(from_hub, tmp_path, name):
     directory = from_hub(name)
     backbone = load_backbone(directory, CPU)
@@ -123,6 +124,7 @@ def test_bfloat16_scores_are_close_to_float32_and_finer_than_bfloat16(tiny, tmp_
     assert (torch.from_numpy(scores).bfloat16().float().numpy() != scores).all()
 
 
+@pytest.mark.slow
 def test_bfloat16_keeps_real_scores_close_to_float32(from_hub):
     directory, prompts = from_hub("distilbert/distilgpt2"), PROMPTS[:2]  # few, as most processors emulate bfloat16
     full, half = (

@@ -133,6 +133,7 @@ def test_a_late_score_is_not_set_against_a_return_from_before_it_was_known(news_
 @pytest.mark.parametrize(
     "mistake", [({"known_at": LATE}, {}), ({"got": LATE}, {"known_column": "got"}), ({"updated": "2023-01-05"}, {})]
 )
+@pytest.mark.slow
 def test_a_withdrawn_time_leaves_no_trace_in_the_loads_after_it(store, add, view, mistake):
     add(store, {})
     add(store, {"known_at": LATER})

@@ -170,6 +170,7 @@ def whole(new_store, tiny_gpt2):
     st.integers(0, 24 * 25).map(lambda hours: utc("2020-10-27 20:00") + timedelta(hours=hours)),
     st.sampled_from(["close-close", "open-close"]),
 )
+@pytest.mark.slow
 def test_a_view_equals_a_store_that_never_held_later_rows(whole, new_store, tiny_gpt2, when, target):
     never = build(new_store(), tiny_gpt2, when)
     add_side_data(never, when)

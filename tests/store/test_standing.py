@@ -81,6 +81,7 @@ def test_a_text_that_moves_past_the_cutoff_taints_its_adapter(mistaken, how):
     assert rows(flagged, "select standing, is_lookahead from runs where run = 'a'") == [("tainted", True)]
 
 
+@pytest.mark.slow
 def test_recovering_by_a_new_fit_or_by_withdrawing_the_correction(mistaken):
     store, _ = mistaken
     correction = store.ingest_articles(STORY.assign(known_at="2020-12-01 01:00"), timezone="UTC").load
@@ -161,6 +162,7 @@ def test_what_is_marked_never_fails_the_audit(mistaken):
     assert (store.audit().passed, store.audit().marked) == (True, ["the adapter peek"])
 
 
+@pytest.mark.slow
 def test_a_walk_hides_its_tainted_piece_and_is_whole_again_once_that_is_refitted(news_store):
     def walk():
         return palm.walk(news_store.asof(), "2020-11-15", every="month", steps=2)

@@ -69,6 +69,7 @@ def scores(store):
     )
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_local_results_although_a_worker_is_killed(news_store, address, tmp_path, monkeypatch):
     news_store.add_checkpoint("other", source=write_tiny_gpt2(tmp_path / "other", seed=1), cutoff="2020-10-02")
     there = pitstore.open(shutil.copy(news_store.path, tmp_path / "remote.duckdb"))
@@ -110,6 +111,7 @@ def test_a_cluster_gives_the_local_results_although_a_worker_is_killed(news_stor
     assert there.audit().passed
 
 
+@pytest.mark.slow
 def test_a_walk_and_a_score_spread_one_checkpoint_over_all_workers(news_store, address, tmp_path, monkeypatch):
     there = pitstore.open(shutil.copy(news_store.path, tmp_path / "remote.duckdb"))
     walk = {"start": "2020-11-30", "every": "month", "steps": 2, "per_day": 10}
@@ -134,6 +136,7 @@ def test_a_walk_and_a_score_spread_one_checkpoint_over_all_workers(news_store, a
     pd.testing.assert_frame_equal(there.asof().sql(query), news_store.asof().sql(query), atol=1e-5, rtol=0)
 
 
+@pytest.mark.slow
 def test_a_stopped_crew_has_its_busy_worker_delete_what_it_borrowed(address, tmp_path):
     borrowed, begun = tmp_path / "weights", tmp_path / "begun"
     borrowed.touch()

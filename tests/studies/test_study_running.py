@@ -130,6 +130,7 @@ def hub(tmp_path, monkeypatch):
     return cache, seen, download
 
 
+@pytest.mark.slow
 def test_downloads_pass_through_at_most_one_ahead_and_are_not_needed_again(new_world, hub):
     (cache, seen, _), store = hub, new_world()
     wanted = ONE | {"checkpoints": ["datedgpt-2018", "datedgpt-2019"]}
@@ -200,6 +201,7 @@ def test_large_weights_are_hashed_again_only_when_they_change(tmp_path, monkeypa
         pitstore.fetch_weights(first)
 
 
+@pytest.mark.slow
 def test_the_paper_study_runs_to_its_report_on_stand_ins_for_the_four_suites(news_store, tmp_path):
     from models.model_kit import write_tiny
 
