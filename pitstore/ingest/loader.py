@@ -78,7 +78,7 @@ class Loader:
         """Note which column plays each part, and which play none, so that a wrong choice can be seen."""
         parts = []
         for part, place in places.items():
-            name = repr(table.header.names[place]) if isinstance(place, int) else place
+            name = _column_name(table, place) if isinstance(place, int) else place
             if name:
                 role = part.rstrip("0123456789")
                 parts.append(f"{SHOWN_ROLES.get(role, role)} {name}")
@@ -189,9 +189,15 @@ def loading(database: Database, *, live: bool = False) -> Iterator[Loader]:
             loader.close()
 
 
+def _column_name(table: Table, place: int) -> str:
+    name = table.header.names[place]
+    return repr(name) if name else f"(column {place + 1}, unnamed)"
+
+
 def _rows(n: int, table: str) -> str:
-    """Such as 1 alias and 2 articles."""
-    return f"1 {table.removesuffix('es' if table.endswith('ses') else 's')}" if n == 1 else f"{n:,} {table}"
+    if n != 1:
+        return f"{n:,} {table}"
+    return "1 alias" if table == "aliases" else f"1 {table.removesuffix('s')}"
 
 
 def _clear_unfinished(database: Database) -> None:

@@ -59,6 +59,7 @@ def test_a_released_store(revision, tmp_path):
     assert store.ingest_articles(view.articles(feeds="synthetic"), feed="synthetic").stored["articles"] == 0
 
 
+@pytest.mark.slow
 def test_repeating_a_released_stores_commands_computes_nothing_and_names_nothing(jobs, monkeypatch):
     check_views(jobs)
     monkeypatch.setattr(loading, "load_backbone", lambda *_, **__: pytest.fail("a model was loaded"))

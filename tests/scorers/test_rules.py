@@ -179,6 +179,7 @@ def test_a_rule_that_is_refused(market, query, message):
 
 
 @pytest.mark.parametrize("how", ["withdrawn", "delayed"])
+@pytest.mark.slow
 def test_a_rule_loses_the_scores_that_may_rest_on_a_row_which_has_gone(market, how):
     query, week = CASES["reversal"][0] + " having ticker != 'J'", {"after": DAYS[-4].date(), "until": DAYS[-2].date()}
     query = query.replace("group by all", "group by article_id, ticker")

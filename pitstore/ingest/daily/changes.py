@@ -24,7 +24,10 @@ DAY_MISSING = (
     "prices that gave no return, because the previous trading day is missing. "
     "Ingest files of one day each together, and overlap the previous ingest by a day."
 )
-AT_SEAM = "close-to-close returns skipped, because the prices are adjusted differently before and after that day"
+AT_SEAM = (
+    "close-to-close returns skipped, because their two prices are adjusted differently. "
+    "The file joins two downloads there, as FNSPID's do on 2020-07-06."
+)
 AT_SPLIT = "close-to-close returns left out as splits"
 NO_DIVIDENDS = "files with no adjusted close, whose returns omit dividends unless the closes include them"
 
