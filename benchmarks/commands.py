@@ -113,6 +113,10 @@ def features(store: pitstore.Store) -> Features:
     yield "pitstore runs list", now.runs
     yield "pitstore runs drop head", lambda: store.drop_run("head")
     yield "pitstore export views.duckdb", lambda: now.export("api-views.duckdb")
+    yield (
+        "pitstore export some.duckdb --views scores,daily_ic",
+        lambda: now.export("api-some.duckdb", "scores,daily_ic"),
+    )
     yield "pitstore probe", now.probe
     yield "pitstore audit", store.audit
 

@@ -1,4 +1,4 @@
-"""News for the model benchmarks: real where a folder of it is given, else synthetic and labelled so."""
+"""News for the model benchmarks: real where the given folder has some, else synthetic and labelled so."""
 
 import csv
 import gzip
@@ -19,12 +19,11 @@ class News(NamedTuple):
 
 def read_news(folder: Path | None, kind: str) -> News:
     """`headlines` or `summaries` from the largest suitable file below `folder` that has FNSPID's columns."""
-    if folder is None:
-        return News(f"synthetic {kind}", synthetic(4000, *((6, 16) if kind == "headlines" else (40, 170))))
-    found = {path: _articles(path, kind) for path in sorted(folder.rglob("*.csv*"))}
+    files = sorted(folder.rglob("*.csv*")) if folder else []
+    found = {path: _articles(path, kind) for path in files}
     path = max(found, key=lambda path: len(found[path]), default=None)
     if path is None or not found[path]:
-        raise SystemExit(f"no file below {folder} has {kind} in FNSPID's columns")
+        return News(f"synthetic {kind}", synthetic(4000, *((6, 16) if kind == "headlines" else (40, 170))))
     random.Random(0).shuffle(found[path])
     return News(f"{kind} from {path.name}", found[path])
 

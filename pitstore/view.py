@@ -186,10 +186,11 @@ class View:
         selection = sampling.select(self._vantage, after, until, Sample.of(**sample))
         return sampling.batches(self._vantage, selection, size)
 
-    def compare(self, run: str, base_run: str) -> "pd.DataFrame":
+    def compare(self, run: str, base_run: str, *, with_reaction: bool = True) -> "pd.DataFrame":
         """The `run_gains` row of any two runs, with their `reaction_gains`, on the articles that both scored."""
         pair = (run, base_run)
-        gains = View(replace(self._vantage, runs=pair), self._measuring._replace(pair=pair)).sql(GAINS)
+        paired = View(replace(self._vantage, runs=pair), self._measuring._replace(pair=pair))
+        gains = paired.sql(GAINS if with_reaction else "from run_gains")
         if gains.empty:
             run_states.find(self._vantage, *pair)  # says which is missing, and why
         return gains
@@ -200,11 +201,11 @@ class View:
             return ""
         return self.slice.with_cost(self.arrow(slices.COVERAGE).to_pylist())
 
-    def export(self, file: str | os.PathLike) -> Path:
-        """Write the views, as this one shows them, as the plain tables of a new DuckDB file."""
+    def export(self, file: str | os.PathLike, views: Labels = None) -> Path:
+        """Write these views (by default all), as this one shows them, as the plain tables of a new DuckDB file."""
         from pitstore.reading import export
 
-        return export.write(self._vantage, self._measuring, file)
+        return export.write(self._vantage, self._measuring, file, views)
 
     # What is known of models and runs
 

@@ -1,5 +1,6 @@
 import nbclient
 import nbformat
+import pytest
 
 
 @pytest.mark.slow

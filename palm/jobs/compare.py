@@ -44,8 +44,7 @@ def compare(view: View, run: str, base_run: str) -> DescribedFrame:
     check_run_name(run)
     check_run_name(base_run)
     view = view.pinned()
-    targets = dict.fromkeys([view.target, *SAFE_TARGETS])
-    gains = pd.concat([view.with_target(target).compare(run, base_run) for target in targets], ignore_index=True)
+    gains = _under_each_target(view, run, base_run)
     assurance, caveats = view.assess([run, base_run])
     if not gains["days"].any():
         for caveat in caveats:
@@ -60,6 +59,16 @@ def compare(view: View, run: str, base_run: str) -> DescribedFrame:
     gains.attrs["caveats"] = [str(caveat) for caveat in caveats]
     gains.attrs["slice"] = view.of_runs([run, base_run]).slice_note()
     return DescribedFrame.of(gains, _in_words(gains))
+
+
+def _under_each_target(view: View, run: str, base_run: str) -> pd.DataFrame:
+    """The reaction has no target, and is half of the work, so it is measured once."""
+    rows = [view.compare(run, base_run)]
+    for target in SAFE_TARGETS:
+        if target != view.target:
+            own = view.with_target(target).compare(run, base_run, with_reaction=False)
+            rows.append(own.join(rows[0].drop(columns=own.columns)))
+    return pd.concat(rows, ignore_index=True)
 
 
 def _in_words(gains: pd.DataFrame) -> str:

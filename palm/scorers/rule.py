@@ -102,6 +102,8 @@ class Rule(Scorer):
     def _scores(self, view: View, wanted: Wanted) -> Iterator["np.ndarray"]:
         if self.call:
             answers = (self.call(view.earlier(asof)) for asof, _ in wanted)
+        elif self.is_row_wise(view):
+            answers = (view.recorder.over_articles(self.sql, article_ids).to_pandas() for _, article_ids in wanted)
         else:
             answers = (table.to_pandas() for table in view.recorder.replay(self.sql, self.frames, wanted))
         for (_, article_ids), answer in zip(wanted, answers, strict=True):

@@ -287,8 +287,13 @@ def withdraw(load: int, reason: str) -> None:
 
 @main.command()
 @click.argument("file", metavar="FILE.duckdb")
+@click.option(
+    "--views",
+    metavar="NAME,...",
+    help="Export only these views. All of them take minutes on a large store, mostly for the horizons and quantiles.",
+)
 @stacked(store_option, asof_option, load_option, target_option, cost_option)
-def export(file: str, cost_bps: float, **options: Any) -> None:
+def export(file: str, views: str | None, cost_bps: float, **options: Any) -> None:
     """Copy what was known at a time to a plain DuckDB file.
 
     The views of `pitstore sql` become ordinary tables, which any tool can read without pitstore. The file holds
@@ -299,5 +304,5 @@ def export(file: str, cost_bps: float, **options: Any) -> None:
     Example: pitstore export 2020.duckdb --asof 2020-12-31
     """
     view = open_view(options).with_cost(cost_bps).pinned()
-    path = view.export(file)
+    path = view.export(file, views)
     click.echo(f"Wrote {path} ({show_size(path.stat().st_size)}), as of {view.show(view.asof)} at load {view.load}.")

@@ -16,6 +16,7 @@ import pyarrow as pa
 from pitstore.errors import InputError, LookaheadError
 from pitstore.reading import queries
 from pitstore.reading.relations import public_views
+from pitstore.reading.sampling import Labels, read_labels
 from pitstore.reading.vantage import Measuring, Vantage
 from pitstore.storage.database import Connection, explain, literal
 from pitstore.storage.workspaces import sandbox
@@ -26,7 +27,7 @@ OLDEST_READER = "v1.0.0"  # of DuckDB. A BI tool's driver is seldom the newest.
 ROWS_AT_A_TIME = 122_880  # one of DuckDB's row groups
 SCORES_AT_A_TIME = 300_000  # the measures hold all scores of their runs in memory
 
-LEFT_OUT = ["horizon_returns"]  # twenty rows for each of `ticker_days`; its summaries are all there
+LEFT_OUT = ["horizon_returns"]  # unless it is asked for: it has twenty rows for each of `ticker_days`
 # Any other view with a column `run` is read a few runs at a time.
 READ_WHOLE = [
     "articles",  # a kept column may be called run
@@ -71,13 +72,13 @@ INFO = """
 Group = dict[str, str | None]  # runs that are read together, each with its base
 
 
-def write(vantage: Vantage, measuring: Measuring, file: str | os.PathLike) -> Path:
+def write(vantage: Vantage, measuring: Measuring, file: str | os.PathLike, views: Labels) -> Path:
     """The file is built under another name, so that it is whole or absent. Nothing is ever overwritten."""
     if vantage.allow_lookahead:
         raise LookaheadError(
             "An export cannot hold look-ahead, since nothing hides it in a plain file. Export view.strict() instead."
         )
-    path = Path(file).expanduser().absolute()
+    path, names = Path(file).expanduser().absolute(), _chosen(views)
     _check_is_free(path)
     vantage = vantage.pinned()
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".exporting-") as folder:
@@ -85,14 +86,25 @@ def write(vantage: Vantage, measuring: Measuring, file: str | os.PathLike) -> Pa
         try:
             with sandbox() as exporting:
                 exporting.execute(f"attach {literal(draft)} as _export (storage_version {literal(OLDEST_READER)})")
-                _write_views(exporting, vantage, measuring)
-                _write_info(exporting, vantage, measuring)
+                _write_views(exporting, vantage, measuring, names)
+                _write_info(exporting, vantage, measuring, names)
                 exporting.execute("checkpoint _export")
         except duckdb.Error as error:
             raise InputError(f"Cannot write {path}: {explain(error)}") from None
         _check_is_free(path)
         draft.replace(path)
     return path
+
+
+def _chosen(views: Labels) -> list[str]:
+    if views is None:
+        return [name for name in public_views() if name not in LEFT_OUT]
+    names = sorted({name.lower() for name in read_labels(views) or []})
+    unknown = [name for name in names if name not in public_views()]
+    if unknown or not names:
+        fault = f"There is no view named {unknown[0]!r}." if unknown else "--views names no view."
+        raise InputError(f"{fault} The views are {', '.join(public_views())}.")
+    return names
 
 
 def _check_is_free(path: Path) -> None:
@@ -110,12 +122,12 @@ def _check_is_free(path: Path) -> None:
         raise InputError(f"Cannot write {path}: its folder is read-only.")
 
 
-def _write_views(exporting: Connection, vantage: Vantage, measuring: Measuring) -> None:
-    wanted = {name: QUERIES.get(name, f"from {name}") for name in public_views() if name not in LEFT_OUT}
+def _write_views(exporting: Connection, vantage: Vantage, measuring: Measuring, names: list[str]) -> None:
+    wanted = {name: QUERIES.get(name, f"from {name}") for name in names}
     with queries.guarded(vantage, list(wanted.values()), {}, may_hold=False) as reading:
         by_run = [name for name in wanted if name not in READ_WHOLE and "run" in reading.sql(wanted[name]).columns]
     turns = [(vantage, {name: query}) for name, query in wanted.items() if name not in by_run]
-    for group in _groups_of_runs(vantage):
+    for group in _groups_of_runs(vantage) if by_run else ():
         narrowed = replace(vantage, runs=(*group, *filter(None, group.values())))
         own = f"run in [{', '.join(map(literal, group))}]::varchar[]"
         turns.append((narrowed, {name: f"from ({wanted[name]}) where {own}" for name in by_run}))
@@ -148,7 +160,7 @@ def _append(exporting: Connection, name: str, rows: duckdb.DuckDBPyRelation) -> 
             exporting.execute(f"insert into _export.{name} from _part")
 
 
-def _write_info(exporting: Connection, vantage: Vantage, measuring: Measuring) -> None:
+def _write_info(exporting: Connection, vantage: Vantage, measuring: Measuring, names: list[str]) -> None:
     info = {
         "as_of": vantage.asof,
         "load": vantage.load,
@@ -158,7 +170,7 @@ def _write_info(exporting: Connection, vantage: Vantage, measuring: Measuring) -
         "cost_bps": measuring.cost_bps,
         "slice": str(measuring.slice) or None,
         "only_runs": None if vantage.runs is None else list(vantage.runs),
-        "left_out": LEFT_OUT,
+        "left_out": [name for name in public_views() if name not in names],
         "version": version("pitstore"),
     }
     exporting.execute(INFO, info)

@@ -80,6 +80,17 @@ def _define(connection: Connection, vantage: Vantage, measuring: Measuring, ment
         connection.execute(f"create or replace temp view {name} as from _held_{name}")
 
 
+def over_articles(vantage: Vantage, query: str, article_ids: list[str]) -> "pa.Table":
+    """The rows of a query that takes each article by itself. It is worked out for these articles alone."""
+    import pyarrow as pa
+
+    wanted = pa.table({"article_id": pa.array(article_ids, pa.string())})
+    with guarded(vantage, [query], {"wanted": wanted}) as connection:
+        connection.execute("create temp table _wanted as from articles semi join wanted using (article_id)")
+        connection.execute("create or replace temp view articles as from _wanted")
+        return connection.sql(query).to_arrow_table()
+
+
 def replay(
     vantage: Vantage, query: str, frames: Mapping[str, Any], wanted: Iterable[tuple[datetime, list[str]]]
 ) -> Iterator["pa.Table"]:

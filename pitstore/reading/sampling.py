@@ -64,10 +64,10 @@ class Sample:
     @classmethod
     def of(cls, per_day: PerDay = None, feeds: Labels = None, tickers: Labels = None) -> "Sample":
         """Take the settings as people write them, so that equal samples compare equal."""
-        chosen = _labels(tickers)
+        chosen = read_labels(tickers)
         if chosen:
             chosen = sorted({symbols.as_stored(symbol) for label in chosen for symbol in label.split()})
-        return cls(_sample_size(per_day), _labels(feeds), chosen)
+        return cls(_sample_size(per_day), read_labels(feeds), chosen)
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def select(vantage: Vantage, after: times.When | None, until: times.When | None,
     )
 
 
-def _labels(given: Labels) -> list[str] | None:
+def read_labels(given: Labels) -> list[str] | None:
     """A list, or text with commas."""
     if given is None:
         return None

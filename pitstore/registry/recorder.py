@@ -118,6 +118,10 @@ class Recorder:
             connection.sql(query)
             return query_shapes.of(connection, query)
 
+    def over_articles(self, query: str, article_ids: list[str]) -> "pa.Table":
+        """The rows of a row-wise query for these articles."""
+        return queries.over_articles(self._vantage, query, article_ids)
+
     def replay(
         self, query: str, frames: Mapping[str, Any], wanted: Iterable[tuple[datetime, list[str]]]
     ) -> Iterator["pa.Table"]:

@@ -75,6 +75,24 @@ def test_bad_destinations_are_refused(store, tmp_path, name, refusal):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.parametrize("views", ["Returns", "horizon_returns, returns"])
+def test_only_the_views_that_are_named(store, tmp_path, views):
+    assert cli(store, "pitstore", "export", tmp_path / "some.duckdb", "--views", views).exit_code == 0
+    names = views.lower().split(", ")
+    with duckdb.connect(tmp_path / "some.duckdb", read_only=True) as plain:
+        assert plain.sql("show tables").fetchall() == [(name,) for name in ["export_info", *names]]
+        assert plain.sql("select count(*) from returns").fetchall() == [(52 * 12,)]
+        assert plain.sql("select 'scores' in left_out, 'returns' in left_out from export_info").fetchall() == [
+            (True, False)
+        ]
+
+
+@pytest.mark.parametrize(("views", "refusal"), [("returns,_scores", "no view named '_scores'"), (",", "names no view")])
+def test_a_view_that_is_not_public_is_refused(store, tmp_path, views, refusal):
+    with pytest.raises(pitstore.InputError, match=refusal):
+        store.asof().export(tmp_path / "some.duckdb", views)
+
+
 def test_look_ahead_is_refused(store, tmp_path):
     with pytest.raises(pitstore.LookaheadError, match="strict"):
         store.asof(allow_lookahead=True).export(tmp_path / "views.duckdb")

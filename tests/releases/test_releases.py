@@ -1,6 +1,7 @@
 """A store written in any released format opens whole. `write.py` and `write_jobs.py` made the archives."""
 
 import json
+import shlex
 import shutil
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from palm.models.scoring import score_prompts
 from palm.studies import Results
 
 HERE = Path(__file__).parent
-RELEASED = ["0001"]
+RELEASED = ["0001", "0006"]
 NAMES = "select name from checkpoints union all select run from runs order by all"
 
 
@@ -31,10 +32,13 @@ def check_views(store):
         assert view.sql(f"{case['query']} order by all").to_csv(index=False, date_format="%F %T") == case["csv"]
 
 
-@pytest.fixture(params=RELEASED)
+@pytest.fixture
 def jobs(request, tmp_path, monkeypatch):
-    """A store that every kind of job has written to, with its files and its model in the working folder."""
-    path = unpack(f"{request.param}-jobs", tmp_path)
+    """A store that every kind of job has written to, with its files and its model in the working folder.
+
+    Its format is 0001, unless the test names another.
+    """
+    path = unpack(f"{getattr(request, 'param', '0001')}-jobs", tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     return pitstore.open(path)
@@ -59,13 +63,18 @@ def test_a_released_store(revision, tmp_path):
     assert store.ingest_articles(view.articles(feeds="synthetic"), feed="synthetic").stored["articles"] == 0
 
 
-@pytest.mark.slow
-def test_repeating_a_released_stores_commands_computes_nothing_and_names_nothing(jobs, monkeypatch):
+@pytest.mark.parametrize("jobs", RELEASED, indirect=True)
+def test_a_released_stores_jobs_show_as_they_did(jobs):
     check_views(jobs)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("jobs", RELEASED, indirect=True)
+def test_repeating_a_released_stores_commands_computes_nothing_and_names_nothing(jobs, monkeypatch):
     monkeypatch.setattr(loading, "load_backbone", lambda *_, **__: pytest.fail("a model was loaded"))
     names, n_loads = rows(jobs.asof(allow_lookahead=True), NAMES), len(jobs.loads())
     for command in json.loads(Path("commands.json").read_text()):
-        result = cli(jobs, *command.split())
+        result = cli(jobs, *shlex.split(command))
         assert result.exit_code == 0, result.stderr
         if " ingest " in command:
             assert ": 0 stored, " in result.stdout

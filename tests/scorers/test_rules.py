@@ -219,3 +219,13 @@ def test_a_rule_loses_its_scores_when_both_deliveries_of_what_it_read_are_withdr
     assert len(scores(market, "rule")) > 0
     market.withdraw(again.load)
     assert len(scores(market, "rule")) == 0
+
+
+def test_a_row_wise_rule_is_worked_out_only_for_the_articles_that_it_scores(market):
+    """Or else each part of a large job would go through the whole store."""
+    outside = f"available_at <= '{WEEK['after'].isoformat()}'"
+    palm.rule(
+        market.asof(), "r", f"select article_id, if({outside}, error('read'), len(text)) as score from articles", **WEEK
+    )
+    assert scores(market, "r").to_dict() == {text: len(text) for text in scores(market, "r").index}
+    assert len(scores(market, "r")) == len(IN_WEEK)
