@@ -25,7 +25,6 @@ def test_the_command_says_which_base_it_chose_and_that_the_news_starts_late(news
 
 
 def test_python_says_both_without_any_logging_set_up(news_store, caplog, monkeypatch):
-    monkeypatch.setattr("palm.jobs.fit._fit_on", lambda *_: None)
     monkeypatch.setattr(logging.getLogger("palm"), "handlers", [caplog.handler])  # a command may have replaced them
     palm.fit(news_store.asof("2021-01-31"), head="ridge")
     warnings = " ".join(record.message for record in caplog.records if record.levelname == "WARNING")
