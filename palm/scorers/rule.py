@@ -78,13 +78,14 @@ class Rule(Scorer):
         for place, question in enumerate(inputs):
             places[view.asof if is_row_wise else question.asof].append(place)
         wanted = [(asof, [inputs[place].article_id for place in own]) for asof, own in places.items()]
-        for own, scores in zip(places.values(), self._scores(view, wanted), strict=True):
+        for own, scores in zip(places.values(), self._scores(view, wanted, is_row_wise=is_row_wise), strict=True):
             yield own, scores[:, None]
 
     def why_no_scores(self, view: View, inputs: Sequence[Question]) -> str:
         import numpy as np
 
-        [in_hindsight] = self._scores(view, [(view.asof, [question.article_id for question in inputs])])
+        wanted = [(view.asof, [question.article_id for question in inputs])]
+        [in_hindsight] = self._scores(view, wanted, is_row_wise=self.is_row_wise(view))
         n_scores = int(np.isfinite(in_hindsight).sum())
         if not n_scores:
             return f"The rule gives no score to any of these articles, even as of {view.show(view.asof)}."
@@ -99,10 +100,10 @@ class Rule(Scorer):
             f"that was not yet known, such as a later return. That would be look-ahead. {advice}"
         )
 
-    def _scores(self, view: View, wanted: Wanted) -> Iterator["np.ndarray"]:
+    def _scores(self, view: View, wanted: Wanted, *, is_row_wise: bool) -> Iterator["np.ndarray"]:
         if self.call:
             answers = (self.call(view.earlier(asof)) for asof, _ in wanted)
-        elif self.is_row_wise(view):
+        elif is_row_wise:
             answers = (view.recorder.over_articles(self.sql, article_ids).to_pandas() for _, article_ids in wanted)
         else:
             answers = (table.to_pandas() for table in view.recorder.replay(self.sql, self.frames, wanted))
