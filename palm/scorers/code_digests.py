@@ -109,13 +109,15 @@ def _named(values: dict[str, Any], seen: set[int]) -> dict[str, Any]:
 
 
 def _without_connection(values: dict[str, Any]) -> dict[str, Any]:
-    """In order of name. A URL keeps its path, which may name a model."""
+    """In order of name. A URL keeps all that follows its host, which may name a model."""
     kept = {}
     for name, value in sorted(values.items()):
         is_text = isinstance(value, str)
         if CONNECTION.search(name) or (is_text and KEY_OR_TOKEN.search(name) and CREDENTIAL.fullmatch(value)):
             continue
-        kept[name] = urlsplit(value).path if is_text and ADDRESS.search(name) else value
+        if is_text and ADDRESS.search(name):
+            value = urlsplit(value)._replace(scheme="", netloc="").geturl()
+        kept[name] = value
     return kept
 
 

@@ -180,6 +180,7 @@ def test_the_manual_s_python_with_a_server_on_loopback(market, monkeypatch):
         ("UP_TOKEN", 464, 510, False),
         ("TEXT_KEY", "summary_without_the_title", "summary_with_the_headline", False),
         ("MODEL_URL", "http://127.0.0.1/models/a", "http://127.0.0.1/models/b", False),
+        ("MODEL_URL", "http://127.0.0.1/score?model=a", "http://127.0.0.1/score?model=b", False),
         ("BASE_URL", "http://127.0.0.1:8000/v1", "http://localhost:9000/v1", True),
         ("HF_TOKEN", "hf_" + "aB3" * 11, "hf_" + "cD4" * 11, True),
         ("OPENAI_API_KEY", "a", "b", True),
