@@ -62,7 +62,7 @@ def compare(view: View, run: str, base_run: str) -> DescribedFrame:
 
 
 def _under_each_target(view: View, run: str, base_run: str) -> pd.DataFrame:
-    """The reaction has no target, and is half of the work, so it is measured once."""
+    """The reaction has no target, so it is measured once."""
     rows = [view.compare(run, base_run)]
     for target in SAFE_TARGETS:
         if target != view.target:
